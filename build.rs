@@ -1,0 +1,60 @@
+//! Compiles the schema without protoc, and lists its commands for other crates to expand.
+
+use std::{env, error::Error, fmt::Write, fs, path::PathBuf};
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+use prost_types::{FileDescriptorProto, method_options::IdempotencyLevel};
+
+const SCHEMA: &str = "zset/v1/zset.proto";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=proto/zset");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+
+    let mut compiler = protox::Compiler::new(["proto"])?;
+    compiler.include_source_info(true).include_imports(true).open_files([SCHEMA])?;
+    fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+
+    let descriptors = compiler.file_descriptor_set();
+    let schema = descriptors.file.iter().find(|file| file.name() == SCHEMA).ok_or("no schema")?;
+    fs::write(out.join("commands.rs"), command_table(schema)?)?;
+
+    tonic_prost_build::configure().compile_fds(descriptors)?;
+    Ok(())
+}
+
+/// Writes the macro `with_commands`, from the fields of `Command` and the RPCs they stand for.
+fn command_table(schema: &FileDescriptorProto) -> Result<String, Box<dyn Error>> {
+    let command = schema.message_type.iter().find(|message| message.name() == "Command");
+    let mut rows = String::new();
+    for field in &command.ok_or("no message Command")?.field {
+        let method = (schema.service[0].method.iter())
+            .find(|method| method.input_type() == field.type_name())
+            .ok_or_else(|| format!("Command.{} has no RPC", field.name()))?;
+        let name = method.name();
+        let function = match name.to_snake_case() {
+            keyword if keyword == "type" => "r#type".to_owned(),
+            function => function,
+        };
+        let variant = field.name().to_upper_camel_case();
+        let message = name.to_upper_camel_case();
+        let shape = if method.server_streaming() { "stream" } else { "unary" };
+        let effect = match method.options.as_ref().map(|options| options.idempotency_level()) {
+            Some(IdempotencyLevel::NoSideEffects) => "read",
+            _ => "write",
+        };
+        writeln!(
+            rows,
+            "({name:?}, {variant}, {function}, {message}Request, {message}Response, \
+             {name}Stream, {shape}, {effect})"
+        )?;
+    }
+    Ok(format!(
+        "/// Calls the given macro with one row for each field of `Command`:
+         /// `(\"ZAdd\", Zadd, z_add, ZAddRequest, ZAddResponse, ZAddStream, unary, write)`.
+         /// These are the RPC's name, its variant in `Command` and `Reply`, its method, its
+         /// messages, its stream type, `unary` or `stream`, and `read` or `write`.
+         #[macro_export]
+         macro_rules! with_commands {{ ($expand:ident) => {{ $expand! {{ {rows} }} }}; }}"
+    ))
+}

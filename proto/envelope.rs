@@ -1,0 +1,89 @@
+//! Puts requests into `Command` and takes responses out of `Reply`.
+
+use crate::v1::{self, Command, Reply, command, reply};
+
+/// The request of a command that can also run in a pipeline.
+pub trait Call: prost::Message + Into<Command> + 'static {
+    /// Its response, or one chunk of it.
+    type Response: Response;
+    /// The name of its RPC.
+    const NAME: &'static str;
+    /// Whether its own RPC streams the reply.
+    const STREAMS: bool;
+}
+
+/// The response of a [`Call`].
+pub trait Response: prost::Message + Default + Into<Reply> + 'static {
+    /// Returns `None` if `reply` answers another command or is an error.
+    fn from_reply(reply: Reply) -> Option<Self>;
+}
+
+macro_rules! by_shape {
+    (unary, $unary:expr, $stream:expr) => {
+        $unary
+    };
+    (stream, $unary:expr, $stream:expr) => {
+        $stream
+    };
+}
+
+macro_rules! envelopes {
+    ($(($name:literal, $variant:ident, $method:ident, $request:ident, $response:ident,
+        $stream:ident, $shape:ident, $effect:ident))*) => {
+        $(
+            impl Call for v1::$request {
+                type Response = v1::$response;
+                const NAME: &'static str = $name;
+                const STREAMS: bool = by_shape!($shape, false, true);
+            }
+
+            impl Response for v1::$response {
+                fn from_reply(reply: Reply) -> Option<Self> {
+                    match reply.kind {
+                        Some(reply::Kind::$variant(response)) => Some(response),
+                        _ => None,
+                    }
+                }
+            }
+
+            impl From<v1::$request> for Command {
+                fn from(request: v1::$request) -> Self {
+                    Self { kind: Some(command::Kind::$variant(request)) }
+                }
+            }
+
+            impl From<v1::$response> for Reply {
+                fn from(response: v1::$response) -> Self {
+                    Self { kind: Some(reply::Kind::$variant(response)) }
+                }
+            }
+        )*
+
+        impl command::Kind {
+            /// The name of the command's own RPC.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)*
+                }
+            }
+        }
+
+        impl Reply {
+            /// Whether the next `Reply` continues this one.
+            pub fn more(&self) -> bool {
+                match &self.kind {
+                    $(Some(reply::Kind::$variant(_chunk)) => by_shape!($shape, false, _chunk.more),)*
+                    Some(reply::Kind::Error(_)) | None => false,
+                }
+            }
+        }
+    };
+}
+
+with_commands!(envelopes);
+
+impl From<v1::Error> for Reply {
+    fn from(error: v1::Error) -> Self {
+        Self { kind: Some(reply::Kind::Error(error)) }
+    }
+}

@@ -1,0 +1,29 @@
+//! The zset schema as Rust types and gRPC stubs, for servers and clients alike.
+//!
+//! `proto/zset/v1/zset.proto` is the reference for every message.
+
+include!(concat!(env!("OUT_DIR"), "/commands.rs"));
+
+mod envelope;
+mod error;
+
+pub use envelope::{Call, Response};
+pub use error::Reason;
+
+/// The package `zset.v1`.
+#[allow(clippy::large_enum_variant, clippy::doc_lazy_continuation)]
+pub mod v1 {
+    tonic::include_proto!("zset.v1");
+}
+
+/// The encoded `FileDescriptorSet` of the schema, for reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// Where a server listens unless told otherwise.
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:50051";
+
+/// The largest request message that a server accepts.
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
+
+/// The largest reply message: what stock gRPC clients accept.
+pub const MAX_REPLY_BYTES: usize = 4 << 20;
