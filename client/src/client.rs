@@ -1,0 +1,35 @@
+//! The handle that every call starts from.
+
+use std::time::Duration;
+
+use crate::{Error, raw::Raw, transport::Connection};
+
+/// A connection to a zset server.
+///
+/// Clones are cheap and share the connection, and their calls run side by side. After a break the
+/// next call connects again; the call that broke is never resent.
+#[derive(Debug, Clone)]
+pub struct Client {
+    pub(crate) connection: Connection,
+}
+
+impl Client {
+    /// Connects to `HOST:PORT` or `http://HOST:PORT`, giving up after five seconds.
+    pub async fn connect(address: &str) -> Result<Self, Error> {
+        Ok(Self { connection: Connection::open(address).await? })
+    }
+
+    /// A client on the same connection whose calls each fail after `timeout`.
+    ///
+    /// The server is told the deadline. It covers the whole of a streamed reply or a pipeline.
+    /// Without one, a call may take any time.
+    #[must_use = "the timeout applies to the returned client only"]
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { connection: self.connection.with_timeout(timeout) }
+    }
+
+    /// Calls that take and return the schema's own messages.
+    pub fn raw(&self) -> Raw<'_> {
+        Raw { connection: &self.connection }
+    }
+}

@@ -1,0 +1,115 @@
+//! One HTTP/2 connection, and the one way that a call starts on it.
+
+use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
+
+use futures_util::{Stream, TryStreamExt, stream};
+use http::uri::{PathAndQuery, Scheme, Uri};
+use tokio::time::sleep;
+use tonic::{
+    Request, Status,
+    client::Grpc,
+    transport::{Channel, Endpoint},
+};
+use tonic_prost::ProstCodec;
+use zset_proto::{MAX_REQUEST_BYTES, Reason, v1};
+
+use super::{
+    Rpc,
+    responses::{Responses, Watch},
+};
+use crate::Error;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Lets a blocking pop notice that the server's machine is gone.
+const TCP_KEEPALIVE: Duration = Duration::from_secs(60);
+/// A longer timeout would overflow the clock or the `grpc-timeout` header.
+const MAX_TIMEOUT: Duration = Duration::from_hours(10 * 365 * 24);
+/// How far the server may run ahead of the reader of one reply.
+const STREAM_WINDOW_BYTES: u32 = 4 << 20;
+/// Room for many streams' windows, so that replies nobody reads do not hold up other calls.
+const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
+/// A chunk of a reply fits in one frame.
+const MAX_FRAME_BYTES: u32 = 256 << 10;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Connection {
+    channel: Channel,
+    address: Arc<str>,
+    timeout: Option<Duration>,
+}
+
+impl Connection {
+    pub async fn open(address: &str) -> Result<Self, Error> {
+        let uri = parse_address(address).ok_or_else(|| Error::bad_address(address))?;
+        let channel = Endpoint::from(uri)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .tcp_nodelay(true)
+            .tcp_keepalive(Some(TCP_KEEPALIVE))
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .max_frame_size(MAX_FRAME_BYTES)
+            .connect()
+            .await
+            .map_err(|error| Error::unreachable(address, &error))?;
+        Ok(Self { channel, address: address.into(), timeout: None })
+    }
+
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout.min(MAX_TIMEOUT)), ..self.clone() }
+    }
+
+    /// Sends one request. On the wire, a unary reply is a stream of one message.
+    pub async fn call<R: Rpc>(&self, request: R) -> Result<Responses<R::Response>, Error> {
+        let bytes = request.encoded_len();
+        if bytes > MAX_REQUEST_BYTES {
+            let message = format!("the request has {bytes} bytes; the most is {MAX_REQUEST_BYTES}");
+            return Err(v1::Error::new(Reason::LimitExceeded, message).into());
+        }
+        self.start(stream::iter([request])).await
+    }
+
+    pub async fn unary<R: Rpc>(&self, request: R) -> Result<R::Response, Error> {
+        let responses = self.call(request).await?;
+        let last = responses.try_fold(None, async |_, response| Ok(Some(response))).await?;
+        last.ok_or_else(Error::bad_reply)
+    }
+
+    /// Returns the replies of each response message.
+    pub async fn pipeline<S: Stream<Item = v1::PipelineRequest> + Send + 'static>(
+        &self,
+        requests: S,
+    ) -> Result<impl Stream<Item = Result<Vec<v1::Reply>, Error>> + use<S>, Error> {
+        let responses = self.start(requests).await?;
+        Ok(responses.map_ok(|response| response.replies).map_err(Error::interrupting_pipeline))
+    }
+
+    async fn start<R: Rpc>(
+        &self,
+        requests: impl Stream<Item = R> + Send + 'static,
+    ) -> Result<Responses<R::Response>, Error> {
+        let deadline = self.timeout.map(|timeout| Box::pin(sleep(timeout)));
+        let mut watch = Watch { address: self.address.clone(), deadline };
+        let mut request = Request::new(requests);
+        if let Some(timeout) = self.timeout {
+            request.set_timeout(timeout);
+        }
+        let mut headers = pin!(async {
+            let mut grpc = Grpc::new(self.channel.clone());
+            grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
+            grpc.streaming(request, PathAndQuery::from_static(R::PATH), ProstCodec::default()).await
+        });
+        let response =
+            poll_fn(|context| watch.poll(context, |context| headers.as_mut().poll(context)))
+                .await?;
+        Ok(Responses { messages: Some(response.into_inner()), watch })
+    }
+}
+
+/// Refuses `https`, which would otherwise be spoken in clear text.
+fn parse_address(address: &str) -> Option<Uri> {
+    let is_url = address.contains("://");
+    let uri: Uri =
+        if is_url { address.parse() } else { format!("http://{address}").parse() }.ok()?;
+    let has_host = uri.host().is_some_and(|host| !host.is_empty());
+    (uri.scheme() == Some(&Scheme::HTTP) && has_host && uri.port().is_some()).then_some(uri)
+}

@@ -1,0 +1,10 @@
+//! Carries the schema's messages over gRPC. Nothing here knows what a command means.
+
+mod connection;
+mod outbox;
+mod responses;
+mod rpc;
+
+pub(crate) use connection::Connection;
+pub(crate) use outbox::Outbox;
+pub(crate) use rpc::Rpc;

@@ -1,0 +1,65 @@
+//! The response messages of one call, under its deadline.
+
+use std::{
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll, ready},
+};
+
+use futures_util::{FutureExt, Stream, StreamExt};
+use tokio::time::{Instant, Sleep};
+use tonic::{Code, Status, Streaming};
+
+use crate::Error;
+
+/// Watches over one call. tonic's own timeout ends when the response's headers arrive.
+pub(super) struct Watch {
+    pub address: Arc<str>,
+    pub deadline: Option<Pin<Box<Sleep>>>,
+}
+
+impl Watch {
+    /// Polls `step` unless the deadline has passed.
+    pub fn poll<T>(
+        &mut self,
+        context: &mut Context<'_>,
+        step: impl FnOnce(&mut Context<'_>) -> Poll<Result<T, Status>>,
+    ) -> Poll<Result<T, Error>> {
+        if self.deadline.as_mut().is_some_and(|deadline| deadline.poll_unpin(context).is_ready()) {
+            return Poll::Ready(Err(Error::timed_out()));
+        }
+        step(context).map_err(|status| self.explain(&status))
+    }
+
+    fn explain(&self, status: &Status) -> Error {
+        let late = self.deadline.as_ref().is_some_and(|sleep| sleep.deadline() <= Instant::now());
+        // tonic's timers, here and in the server, report CANCELLED and may fire before ours.
+        if late && status.code() == Code::Cancelled {
+            return Error::timed_out();
+        }
+        Error::from_status(status, &self.address)
+    }
+}
+
+/// Ends after its first error.
+pub(crate) struct Responses<T> {
+    pub(super) messages: Option<Streaming<T>>,
+    pub(super) watch: Watch,
+}
+
+impl<T> Stream for Responses<T> {
+    type Item = Result<T, Error>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Self { messages: Some(messages), watch } = &mut *self else {
+            return Poll::Ready(None);
+        };
+        let next =
+            |context: &mut Context<'_>| messages.poll_next_unpin(context).map(Option::transpose);
+        let message = ready!(watch.poll(context, next)).transpose();
+        if !matches!(message, Some(Ok(_))) {
+            self.messages = None;
+        }
+        Poll::Ready(message)
+    }
+}
