@@ -1,0 +1,163 @@
+//! A sorted run of entries in one allocation, shared copy-on-write.
+//!
+//! ```text
+//! | tags: u8 × capacity | starts: u16 × capacity | scores × capacity | member bytes, in order |
+//! ```
+//!
+//! A tag is one byte of the member's hash, so finding a member compares about one string. A
+//! member ends where the next starts, and the last at `used`: the last may be of any size, while
+//! the others must start within 64 KiB. The header stays outside the allocation, where it is
+//! usually cached, so that all the lines of a block can be fetched at once.
+
+mod coding;
+mod edit;
+
+use std::ops::Range;
+
+use prefetch_index::prefetch_index;
+use triomphe::Arc;
+
+use self::coding::{Coding, Width};
+pub(crate) use self::edit::unshare;
+use crate::{
+    Entry, Score,
+    entry::partition_point,
+    hash::{matching_tags, set_bits},
+};
+
+/// The most entries, and member bytes, that the layout can address.
+pub(crate) const LAYOUT_LIMIT: usize = u16::MAX as usize;
+
+const CACHE_LINE_BYTES: usize = 64;
+const TAGS_PER_COMPARE: usize = 16;
+
+#[derive(Clone)]
+pub(crate) struct Block {
+    data: Arc<[u8]>,
+    base: f64,
+    /// Bytes of members.
+    used: u32,
+    len: u16,
+    capacity: u16,
+    width: Width,
+}
+
+impl Block {
+    pub fn len(&self) -> usize {
+        self.len.into()
+    }
+
+    pub fn member_bytes(&self) -> usize {
+        self.used as usize
+    }
+
+    #[inline]
+    pub fn score(&self, index: usize) -> Score {
+        Score::or_zero(self.coding().read(&self.data[self.scores_at()..], index))
+    }
+
+    #[inline]
+    pub fn member(&self, index: usize) -> &[u8] {
+        &self.data[self.members_at()..][self.start(index)..self.start(index + 1)]
+    }
+
+    #[inline]
+    pub fn entry(&self, index: usize) -> Entry<'_> {
+        Entry { score: self.score(index), member: self.member(index) }
+    }
+
+    pub fn members(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> {
+        range.map(|index| self.member(index))
+    }
+
+    #[inline]
+    pub fn find(&self, member: &[u8], tag: u8) -> Option<usize> {
+        let groups = &self.data.as_chunks().0[..self.len().div_ceil(TAGS_PER_COMPARE)];
+        for (group, tags) in groups.iter().enumerate() {
+            for bit in set_bits(matching_tags(*tags, tag)) {
+                let index = group * TAGS_PER_COMPARE + bit;
+                if index < self.len() && self.member(index) == member {
+                    return Some(index);
+                }
+            }
+        }
+        None
+    }
+
+    /// How many entries sort before `entry`.
+    #[inline]
+    pub fn count_below(&self, entry: Entry) -> usize {
+        let (coding, scores, len) = (self.coding(), &self.data[self.scores_at()..], self.len());
+        let score = entry.score.get();
+        let ties = if coding.width == Width::Equal && score == coding.base {
+            0..len
+        } else {
+            let first = partition_point(0..len, |index| coding.read(scores, index) < score);
+            if first == len || coding.read(scores, first) != score {
+                return first;
+            }
+            first..partition_point(first..len, |index| coding.read(scores, index) == score)
+        };
+        partition_point(ties, |index| self.member(index) < entry.member)
+    }
+
+    /// Starts loading what a search reads first.
+    #[inline]
+    pub fn prefetch_head(&self) {
+        self.prefetch(0..self.members_at());
+    }
+
+    /// Starts loading what an insertion or removal moves.
+    #[inline]
+    pub fn prefetch_members(&self) {
+        const WORTH_IT_BYTES: usize = 2048;
+        let at = self.members_at();
+        self.prefetch(at..at + self.member_bytes().min(WORTH_IT_BYTES));
+    }
+
+    fn prefetch(&self, bytes: Range<usize>) {
+        for offset in bytes.step_by(CACHE_LINE_BYTES) {
+            prefetch_index(&*self.data, offset);
+        }
+    }
+
+    /// Whether neither block has changed since one was cloned from the other.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.data, &other.data) && self.len == other.len
+    }
+
+    #[cfg(test)]
+    pub fn allocated_bytes(&self) -> usize {
+        self.data.len()
+    }
+
+    #[inline]
+    fn start(&self, index: usize) -> usize {
+        if index < self.len() {
+            u16::from_ne_bytes(self.data[self.starts_at()..].as_chunks().0[index]).into()
+        } else {
+            self.member_bytes()
+        }
+    }
+
+    fn coding(&self) -> Coding {
+        Coding { base: self.base, width: self.width }
+    }
+
+    fn starts_at(&self) -> usize {
+        self.capacity.into()
+    }
+
+    fn scores_at(&self) -> usize {
+        usize::from(self.capacity) * 3
+    }
+
+    fn members_at(&self) -> usize {
+        usize::from(self.capacity) * fixed_bytes(self.width)
+    }
+}
+
+/// What an entry takes beside its member: tag, start and score.
+fn fixed_bytes(width: Width) -> usize {
+    3 + width as usize
+}

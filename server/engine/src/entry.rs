@@ -1,0 +1,54 @@
+//! The order key.
+
+use ordered_float::NotNan;
+
+/// A double that is neither NaN nor -0, so that equal scores have equal bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Score(NotNan<f64>);
+
+impl Score {
+    /// Returns `None` for NaN.
+    #[inline]
+    pub fn new(value: f64) -> Option<Self> {
+        // Adding zero turns -0 into 0 and changes nothing else.
+        NotNan::new(value + 0.0).ok().map(Self)
+    }
+
+    /// Takes NaN as 0.
+    #[inline]
+    pub fn or_zero(value: f64) -> Self {
+        Self::new(value).unwrap_or(Self(NotNan::default()))
+    }
+
+    #[inline]
+    pub fn get(self) -> f64 {
+        self.0.into_inner()
+    }
+
+    /// The least score above this one.
+    pub(crate) fn next_up(self) -> Option<Self> {
+        Self::new(self.get().next_up()).filter(|next| *next > self)
+    }
+}
+
+/// A member with its score. Sets are ordered as this type is: by score, then by member.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry<'a> {
+    pub score: Score,
+    pub member: &'a [u8],
+}
+
+/// The first index in `range` for which `before` is false, or its end.
+#[inline]
+pub(crate) fn partition_point(
+    range: std::ops::Range<usize>,
+    before: impl Fn(usize) -> bool,
+) -> usize {
+    let (mut low, mut size) = (range.start, range.len());
+    while size > 1 {
+        let middle = low + size / 2;
+        low = std::hint::select_unpredictable(before(middle), middle, low);
+        size -= size / 2;
+    }
+    low + usize::from(size == 1 && before(low))
+}

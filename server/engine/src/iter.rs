@@ -1,0 +1,104 @@
+//! Walking a range of ranks: borrowed from a set, or as a view that outlives changes to it.
+
+use std::{collections::VecDeque, ops::Range};
+
+use crate::{Entry, SortedSet, block::Block};
+
+/// The entries of a range of ranks.
+#[derive(Clone)]
+pub struct Iter<'a> {
+    set: &'a SortedSet,
+    ranks: Range<usize>,
+    /// The block last read from, and the ranks that it holds.
+    current: Option<(&'a Block, Range<usize>)>,
+}
+
+impl<'a> Iter<'a> {
+    pub(crate) fn new(set: &'a SortedSet, ranks: Range<usize>) -> Self {
+        assert!(ranks.end <= set.len());
+        Self { set, ranks, current: None }
+    }
+
+    #[inline]
+    fn entry(&mut self, rank: usize) -> Entry<'a> {
+        if let Some((block, held)) = &self.current
+            && held.contains(&rank)
+        {
+            return block.entry(rank - held.start);
+        }
+        let (block, index) = self.set.locate(rank);
+        self.current = Some((block, rank - index..rank - index + block.len()));
+        block.entry(index)
+    }
+}
+
+impl<'a> Iterator for Iter<'a> {
+    type Item = Entry<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Entry<'a>> {
+        self.ranks.next().map(|rank| self.entry(rank))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.ranks.size_hint()
+    }
+}
+
+impl DoubleEndedIterator for Iter<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.ranks.next_back().map(|rank| self.entry(rank))
+    }
+}
+
+impl ExactSizeIterator for Iter<'_> {}
+
+/// A range as it was at one point in time. It shares the set's blocks until they change, and lets
+/// go of each as it is read.
+pub struct View {
+    runs: VecDeque<(Block, Range<usize>)>,
+    len: usize,
+}
+
+impl View {
+    pub(crate) fn new(set: &SortedSet, ranks: Range<usize>) -> Self {
+        let (mut runs, mut rank) = (VecDeque::new(), ranks.start);
+        while rank < ranks.end {
+            let (block, first) = set.locate(rank);
+            let run = first..block.len().min(first + ranks.end - rank);
+            rank += run.len();
+            runs.push_back((block.clone(), run));
+        }
+        Self { runs, len: ranks.len() }
+    }
+
+    /// How many entries are left.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Takes the lowest entry that is left.
+    #[inline]
+    pub fn pop_front(&mut self) -> Option<Entry<'_>> {
+        self.runs.pop_front_if(|(_, run)| run.start == run.end);
+        let (block, run) = self.runs.front_mut()?;
+        let index = run.next()?;
+        self.len -= 1;
+        Some(block.entry(index))
+    }
+
+    /// Takes the highest entry that is left.
+    #[inline]
+    pub fn pop_back(&mut self) -> Option<Entry<'_>> {
+        self.runs.pop_back_if(|(_, run)| run.start == run.end);
+        let (block, run) = self.runs.back_mut()?;
+        let index = run.next_back()?;
+        self.len -= 1;
+        Some(block.entry(index))
+    }
+}

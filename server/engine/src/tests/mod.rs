@@ -1,0 +1,5 @@
+//! Seeded property tests against a naive model.
+
+mod combine;
+mod model;
+mod set;
