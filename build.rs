@@ -1,4 +1,4 @@
-//! Compiles the schema without protoc, and lists its commands for other crates to expand.
+//! Compiles the schema without protoc, and derives from it the lists of commands and of keys.
 
 use std::{env, error::Error, fmt::Write, fs, path::PathBuf};
 
@@ -18,6 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = compiler.file_descriptor_set();
     let schema = descriptors.file.iter().find(|file| file.name() == SCHEMA).ok_or("no schema")?;
     fs::write(out.join("commands.rs"), command_table(schema)?)?;
+    fs::write(out.join("keys.rs"), key_visitors(schema)?)?;
 
     tonic_prost_build::configure().compile_fds(descriptors)?;
     Ok(())
@@ -57,4 +58,34 @@ fn command_table(schema: &FileDescriptorProto) -> Result<String, Box<dyn Error>>
          #[macro_export]
          macro_rules! with_commands {{ ($expand:ident) => {{ $expand! {{ {rows} }} }}; }}"
     ))
+}
+
+/// Implements `Keyed` for every request and for `Guard`, going by the names of their fields.
+fn key_visitors(schema: &FileDescriptorProto) -> Result<String, Box<dyn Error>> {
+    let mut code = String::new();
+    for message in &schema.message_type {
+        if !message.name().ends_with("Request") && message.name() != "Guard" {
+            continue;
+        }
+        let name = message.name().to_upper_camel_case();
+        writeln!(code, "impl Keyed for v1::{name} {{ #[inline]")?;
+        writeln!(code, "fn visit_keys<'a>(&'a self, _visit: &mut impl FnMut(Key<'a>)) {{")?;
+        for field in message.field.iter().map(|field| field.name()) {
+            match field {
+                "key" | "source" | "destination" => {
+                    writeln!(code, "_visit(Key {{ field: {field:?}, name: &self.{field} }});")?;
+                }
+                "keys" => writeln!(
+                    code,
+                    "self.keys.iter().for_each(|name| _visit(Key {{ field: \"keys\", name }}));"
+                )?,
+                "guards" | "commands" => {
+                    writeln!(code, "self.{field}.iter().for_each(|it| it.visit_keys(_visit));")?;
+                }
+                _ => {}
+            }
+        }
+        writeln!(code, "}} }}")?;
+    }
+    Ok(code)
 }

@@ -6,9 +6,11 @@ include!(concat!(env!("OUT_DIR"), "/commands.rs"));
 
 mod envelope;
 mod error;
+mod keys;
 
 pub use envelope::{Call, Response};
 pub use error::Reason;
+pub use keys::{Key, Keyed};
 
 /// The package `zset.v1`.
 #[allow(clippy::large_enum_variant, clippy::doc_lazy_continuation)]

@@ -1,0 +1,15 @@
+//! The fixed bounds on requests and replies. docs/limits.md lists them for users.
+
+pub const MAX_KEY_BYTES: usize = 64 << 10;
+pub const MAX_MEMBER_BYTES: usize = 1 << 20;
+pub const MAX_KEYS_A_COMMAND: usize = 100_000;
+pub const MAX_COMMANDS_A_TRANSACTION: usize = 100_000;
+pub const MAX_PATTERN_BYTES: usize = 1024;
+/// For a negative count, which no set's size bounds.
+pub const MAX_RANDOM_PICKS: usize = 100_000_000;
+
+/// Leaves room for the envelope of a pipeline. Commands judge it as they apply, so changing it
+/// changes what a log means.
+pub const MAX_UNSTREAMED_REPLY_BYTES: usize = zset_proto::MAX_REPLY_BYTES - 1024;
+/// A chunk is sent once it reaches this size.
+pub const CHUNK_BYTES: usize = 64 << 10;

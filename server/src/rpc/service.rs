@@ -1,0 +1,104 @@
+//! `ZSetService`. The RPC of each command is generated from the schema's table.
+
+use futures_util::{StreamExt, TryStreamExt, future::BoxFuture, stream};
+use tonic::{Request, Status, Streaming};
+use zset_proto::{
+    Response,
+    v1::{z_set_service_server::ZSetService, *},
+};
+
+use super::{
+    Executor,
+    outbox::{Cutoff, Stream, next_chunk},
+    pipeline,
+};
+use crate::store::output::Output;
+
+type Answer<T> = Result<tonic::Response<T>, Status>;
+
+pub(crate) struct Service {
+    pub executor: Executor,
+    pub cutoff: Cutoff,
+}
+
+impl Service {
+    async fn unary(&self, command: Command) -> Result<Reply, Status> {
+        Ok(match self.executor.run_one(command).await? {
+            Output::Reply(reply) => reply,
+            Output::Stream(mut chunks) => next_chunk(&mut *chunks).await,
+        })
+    }
+
+    async fn streamed(&self, command: Command) -> Result<Stream<Reply>, Status> {
+        Ok(match self.executor.run_one(command).await? {
+            Output::Reply(reply) => stream::iter([Ok(reply)]).boxed(),
+            Output::Stream(mut chunks) => self.cutoff.stream(|outbox| async move {
+                let mut more = true;
+                while more {
+                    let chunk = next_chunk(&mut *chunks).await;
+                    more = chunk.more();
+                    outbox.send(chunk).await?;
+                }
+                Ok(())
+            }),
+        })
+    }
+}
+
+fn response<R: Response>(reply: Reply) -> R {
+    R::from_reply(reply).expect("a command is answered in kind")
+}
+
+/// A boxed future, as `async_trait` spells an `async fn`. It cannot see into a macro to do so.
+type Pending<'a, T> = BoxFuture<'a, Answer<T>>;
+
+macro_rules! rpc {
+    (unary, $method:ident, $request:ident, $response:ident, $stream:ident) => {
+        fn $method<'s: 'f, 'f>(&'s self, call: Request<$request>) -> Pending<'f, $response> {
+            let reply = self.unary(call.into_inner().into());
+            Box::pin(async { Ok(tonic::Response::new(response(reply.await?))) })
+        }
+    };
+    (stream, $method:ident, $request:ident, $response:ident, $stream:ident) => {
+        type $stream = Stream<$response>;
+
+        fn $method<'s: 'f, 'f>(&'s self, call: Request<$request>) -> Pending<'f, Self::$stream> {
+            let chunks = self.streamed(call.into_inner().into());
+            Box::pin(async { Ok(tonic::Response::new(chunks.await?.map_ok(response).boxed())) })
+        }
+    };
+}
+
+macro_rules! rpcs {
+    ($(($name:literal, $variant:ident, $method:ident, $request:ident, $response:ident,
+        $stream:ident, $shape:ident, $effect:ident))*) => {
+        $(rpc!($shape, $method, $request, $response, $stream);)*
+    };
+}
+
+#[tonic::async_trait]
+impl ZSetService for Service {
+    zset_proto::with_commands!(rpcs);
+
+    type PipelineStream = Stream<PipelineResponse>;
+
+    async fn pipeline(
+        &self,
+        call: Request<Streaming<PipelineRequest>>,
+    ) -> Answer<Self::PipelineStream> {
+        let (executor, requests) = (self.executor.clone(), call.into_inner());
+        Ok(self.cutoff.stream(|outbox| pipeline::run(executor, requests, outbox)).into())
+    }
+
+    async fn bz_pop_min(&self, call: Request<BzPopMinRequest>) -> Answer<BzPopMinResponse> {
+        Ok(self.pop_min(call).await?.into())
+    }
+
+    async fn bz_pop_max(&self, call: Request<BzPopMaxRequest>) -> Answer<BzPopMaxResponse> {
+        Ok(self.pop_max(call).await?.into())
+    }
+
+    async fn bzm_pop(&self, call: Request<BzmPopRequest>) -> Answer<BzmPopResponse> {
+        Ok(self.pop_many(call).await?.into())
+    }
+}

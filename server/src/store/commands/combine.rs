@@ -1,0 +1,216 @@
+//! Union, intersection and difference, of both types: listed, stored or counted.
+
+use zset_engine::{
+    Entry, SortedSet,
+    combine::{self, Aggregate, Input},
+};
+use zset_proto::{Reason, v1};
+
+use super::{
+    Derivation, Read, args,
+    derive::{Derive, Recipe},
+};
+use crate::{
+    error::{Error, Result},
+    store::{
+        keyspace::{Scope, Type},
+        output::{Output, Packed, entries, list, members},
+    },
+    work,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Operation {
+    Union,
+    Inter,
+    Diff,
+}
+
+pub(super) struct Combination {
+    operation: Operation,
+    /// Of the result. A sorted set takes inputs of either type, and a set only sets.
+    pub r#type: Type,
+    /// Empty, or one for each input.
+    weights: Vec<f64>,
+    aggregate: Aggregate,
+}
+
+impl Combination {
+    /// Without weights, every score of a set stays 1 under `Max`.
+    fn plain(operation: Operation, r#type: Type) -> Self {
+        Self { operation, r#type, weights: Vec::new(), aggregate: Aggregate::Max }
+    }
+
+    fn weighted(
+        operation: Operation,
+        keys: usize,
+        weights: &[f64],
+        aggregate: i32,
+    ) -> Result<Self> {
+        if keys > 0 && !weights.is_empty() && weights.len() != keys {
+            let message = format_args!("`weights` has {} items for {keys} keys", weights.len());
+            return Err(Error::new(Reason::ConflictingFields, message));
+        }
+        for (index, weight) in weights.iter().enumerate() {
+            args::score(format_args!("weights[{index}]"), Some(*weight))?;
+        }
+        let aggregate = match args::known("aggregate", aggregate)? {
+            v1::Aggregate::Unspecified | v1::Aggregate::Sum => Aggregate::Sum,
+            v1::Aggregate::Min => Aggregate::Min,
+            v1::Aggregate::Max => Aggregate::Max,
+            v1::Aggregate::Count => Aggregate::Count,
+        };
+        Ok(Self { operation, r#type: Type::Zset, weights: weights.to_vec(), aggregate })
+    }
+
+    pub fn read_inputs<'s>(&self, scope: &'s Scope, keys: &[String]) -> Result<Vec<&'s SortedSet>> {
+        let read = |key: &String| match self.r#type {
+            Type::Zset => Ok(scope.any_set(key)),
+            Type::Set => scope.set(key, Type::Set),
+        };
+        keys.iter().map(read).collect()
+    }
+
+    pub fn work(&self, sets: &[&SortedSet]) -> usize {
+        let sizes = sets.iter().map(|set| set.len());
+        match self.operation {
+            Operation::Union => sizes.sum(),
+            Operation::Inter => sizes.min().unwrap_or(0) * sets.len(),
+            Operation::Diff => sizes.map(|size| size.min(sets[0].len())).sum(),
+        }
+    }
+
+    /// The result, in order.
+    pub fn entries<'a>(&self, sets: &[&'a SortedSet]) -> Vec<Entry<'a>> {
+        let inputs = self.inputs(sets);
+        let mut entries = match self.operation {
+            Operation::Union => combine::union(&inputs, self.aggregate, usize::MAX),
+            Operation::Inter => combine::intersection(&inputs, self.aggregate).collect(),
+            Operation::Diff => combine::difference(sets[0], sets[1..].iter().copied()).collect(),
+        };
+        // The stable sort merges runs that are in order already, as those of plain sets are.
+        entries.sort();
+        entries
+    }
+
+    fn count(&self, sets: &[&SortedSet], limit: usize) -> usize {
+        let (inputs, others) = (self.inputs(sets), sets[1..].iter().copied());
+        match self.operation {
+            Operation::Union => combine::union(&inputs, self.aggregate, limit).len(),
+            Operation::Inter => combine::intersection(&inputs, self.aggregate).take(limit).count(),
+            Operation::Diff => combine::difference(sets[0], others).take(limit).count(),
+        }
+    }
+
+    fn inputs<'a>(&self, sets: &[&'a SortedSet]) -> Vec<Input<'a>> {
+        let weights = self.weights.iter().copied().chain(std::iter::repeat(1.0));
+        sets.iter().zip(weights).map(|(set, weight)| Input { set, weight }).collect()
+    }
+
+    /// Answers under the lock if that is quick, and otherwise later, from clones of the inputs.
+    fn answer(
+        self,
+        scope: &Scope,
+        keys: &[String],
+        answer: impl FnOnce(&Self, &[&SortedSet]) -> Output + Send + 'static,
+    ) -> Result<Output> {
+        let sets = self.read_inputs(scope, keys)?;
+        let members = self.work(&sets);
+        if members <= work::LONG_MEMBERS {
+            return Ok(answer(&self, &sets));
+        }
+        let sets: Vec<_> = sets.into_iter().cloned().collect();
+        Ok(Output::later(members, move || answer(&self, &sets.iter().collect::<Vec<_>>())))
+    }
+}
+
+macro_rules! combination {
+    ($request:expr, $operation:ident, weighted) => {
+        Combination::weighted(
+            Operation::$operation,
+            $request.keys.len(),
+            &$request.weights,
+            $request.aggregate,
+        )?
+    };
+    ($request:expr, $operation:ident, $type:ident) => {
+        Combination::plain(Operation::$operation, Type::$type)
+    };
+}
+
+macro_rules! listed {
+    ($($request:ident: $operation:ident, $how:ident -> $format:expr;)*) => {$(
+        impl Read for v1::$request {
+            fn check(&self) -> Result<()> {
+                combination!(self, $operation, $how);
+                args::non_empty("keys", &self.keys)
+            }
+
+            fn run(&self, scope: &Scope) -> Result<Output> {
+                combination!(self, $operation, $how).answer(scope, &self.keys, |combination, sets| {
+                    let result = Packed::from_iter(combination.entries(sets));
+                    let members = result.unread();
+                    list(result, members, $format)
+                })
+            }
+        }
+    )*};
+}
+
+macro_rules! stored {
+    ($($request:ident: $operation:ident, $how:ident -> $response:ident;)*) => {$(
+        impl Derive for v1::$request {
+            fn plan(&self) -> Result<Derivation<'_>> {
+                Ok(Derivation {
+                    destination: &self.destination,
+                    sources: &self.keys,
+                    recipe: Recipe::Combination(combination!(self, $operation, $how)),
+                    respond: |count| v1::$response { count }.into(),
+                })
+            }
+        }
+    )*};
+}
+
+macro_rules! counted {
+    ($($request:ident: $operation:ident, $how:ident -> $response:ident;)*) => {$(
+        impl Read for v1::$request {
+            fn check(&self) -> Result<()> {
+                args::limit(self.limit)?;
+                args::non_empty("keys", &self.keys)
+            }
+
+            fn run(&self, scope: &Scope) -> Result<Output> {
+                let (combination, limit) = (combination!(self, $operation, $how), args::limit(self.limit)?);
+                combination.answer(scope, &self.keys, move |combination, sets| {
+                    v1::$response { count: Some(combination.count(sets, limit) as i64) }.into()
+                })
+            }
+        }
+    )*};
+}
+
+listed! {
+    ZUnionRequest: Union, weighted -> entries!(ZUnionResponse);
+    ZInterRequest: Inter, weighted -> entries!(ZInterResponse);
+    ZDiffRequest: Diff, Zset -> entries!(ZDiffResponse);
+    SUnionRequest: Union, Set -> members!(SUnionResponse);
+    SInterRequest: Inter, Set -> members!(SInterResponse);
+    SDiffRequest: Diff, Set -> members!(SDiffResponse);
+}
+
+stored! {
+    ZUnionStoreRequest: Union, weighted -> ZUnionStoreResponse;
+    ZInterStoreRequest: Inter, weighted -> ZInterStoreResponse;
+    ZDiffStoreRequest: Diff, Zset -> ZDiffStoreResponse;
+    SUnionStoreRequest: Union, Set -> SUnionStoreResponse;
+    SInterStoreRequest: Inter, Set -> SInterStoreResponse;
+    SDiffStoreRequest: Diff, Set -> SDiffStoreResponse;
+}
+
+counted! {
+    ZInterCardRequest: Inter, Zset -> ZInterCardResponse;
+    SUnionCardRequest: Union, Set -> SUnionCardResponse;
+    SInterCardRequest: Inter, Set -> SInterCardResponse;
+    SDiffCardRequest: Diff, Set -> SDiffCardResponse;
+}

@@ -1,0 +1,131 @@
+//! The store commands: a destination computed from sources.
+//!
+//! A large result is computed before its command is logged, from clones of the sources. Applying
+//! the command installs it if the sources are still those, and otherwise computes it then.
+
+use zset_engine::{SortedSet, ZiplistLimits};
+use zset_proto::v1::Reply;
+
+use super::{
+    Write, args,
+    combine::Combination,
+    query::{Query, Selection},
+};
+use crate::{
+    error::Result,
+    store::{
+        keyspace::{Scope, Type, Value},
+        output::Packed,
+    },
+    work,
+};
+
+pub(super) trait Derive {
+    /// Fails if the request is bad.
+    fn plan(&self) -> Result<Derivation<'_>>;
+}
+
+impl<T: Derive> Write for T {
+    fn check(&self) -> Result<()> {
+        args::non_empty("keys", self.plan()?.sources)
+    }
+
+    fn derivation(&self) -> Option<Derivation<'_>> {
+        self.plan().ok()
+    }
+
+    fn run(&self, scope: &mut Scope) -> Result<Reply> {
+        self.plan()?.store(scope, None)
+    }
+}
+
+pub(crate) struct Derivation<'a> {
+    pub(super) destination: &'a str,
+    pub(super) sources: &'a [String],
+    pub(super) recipe: Recipe,
+    pub(super) respond: fn(Option<i64>) -> Reply,
+}
+
+pub(super) enum Recipe {
+    Range(Query),
+    Combination(Combination),
+}
+
+/// A result, with the sources that it was computed from.
+pub(crate) struct Prepared {
+    sources: Vec<SortedSet>,
+    result: SortedSet,
+}
+
+impl Derivation<'_> {
+    /// Returns `None` unless the work is long.
+    pub fn prepare(self, scope: &Scope) -> Option<impl FnOnce() -> Prepared + use<>> {
+        let sources = self.read_sources(scope).ok()?;
+        (self.recipe.work(&sources) > work::LONG_MEMBERS).then(|| {
+            let sources: Vec<_> = sources.into_iter().cloned().collect();
+            let (recipe, limits) = (self.recipe, scope.keyspace.ziplist);
+            move || {
+                let result = recipe.build(&sources.iter().collect::<Vec<_>>(), limits);
+                Prepared { sources, result }
+            }
+        })
+    }
+
+    pub fn store(self, scope: &mut Scope, prepared: Option<Prepared>) -> Result<Reply> {
+        let sources = self.read_sources(scope)?;
+        let unchanged = |prepared: &Prepared| {
+            prepared.sources.iter().zip(&sources).all(|(then, now)| then.is_clone_of(now))
+        };
+        let result = match prepared.filter(unchanged) {
+            Some(prepared) => prepared.result,
+            None => work::sized(self.recipe.work(&sources), || {
+                self.recipe.build(&sources, scope.keyspace.ziplist)
+            }),
+        };
+        let count = result.len() as i64;
+        let r#type = match &self.recipe {
+            Recipe::Range(_) => Type::Zset,
+            Recipe::Combination(combination) => combination.r#type,
+        };
+        scope.put(self.destination, Some(Value::new(r#type, result)));
+        Ok((self.respond)(Some(count)))
+    }
+
+    fn read_sources<'s>(&self, scope: &'s Scope) -> Result<Vec<&'s SortedSet>> {
+        match &self.recipe {
+            Recipe::Range(_) => self.sources.iter().map(|key| scope.set(key, Type::Zset)).collect(),
+            Recipe::Combination(combination) => combination.read_inputs(scope, self.sources),
+        }
+    }
+}
+
+impl Recipe {
+    fn work(&self, sources: &[&SortedSet]) -> usize {
+        match self {
+            Self::Range(query) => match query.select(sources[0]) {
+                Selection::Run(ranks) => ranks.len(),
+                Selection::Scattered(sieve) => sieve.work(),
+            },
+            Self::Combination(combination) => combination.work(sources),
+        }
+    }
+
+    fn build(&self, sources: &[&SortedSet], limits: ZiplistLimits) -> SortedSet {
+        match self {
+            Self::Combination(combination) => {
+                SortedSet::from_sorted(combination.entries(sources), limits)
+            }
+            Self::Range(query) => match query.select(sources[0]) {
+                Selection::Run(ranks) => SortedSet::from_sorted(sources[0].range(ranks), limits),
+                Selection::Scattered(sieve) => {
+                    let mut taken = Packed::default();
+                    sieve.for_each(|entry| taken.push(entry));
+                    match query.rev {
+                        true => SortedSet::from_sorted(taken.iter().rev(), limits),
+                        false => SortedSet::from_sorted(taken.iter(), limits),
+                    }
+                }
+            },
+        }
+    }
+}

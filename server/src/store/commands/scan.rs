@@ -1,0 +1,108 @@
+//! Listing members or keys that match a pattern.
+
+use std::sync::Arc;
+
+use zset_engine::{Entry, SortedSet};
+use zset_proto::v1::{KeyType, SScanRequest, ScanRequest, ScanResponse, ZScanRequest};
+
+use super::{Read, args, keys::wire_type};
+use crate::{
+    error::{Error, Result},
+    limits::MAX_PATTERN_BYTES,
+    store::{
+        keyspace::{Keyspace, SHARDS, Scope, Type, set_score},
+        output::{Cursor, Format, Output, Packed, Step, Walk, entries, list, members},
+        pattern::Pattern,
+    },
+};
+
+struct Matching<C> {
+    cursor: C,
+    pattern: Option<Pattern>,
+}
+
+impl<C: Cursor> Cursor for Matching<C> {
+    fn next(&mut self) -> Step<'_> {
+        match (self.cursor.next(), &self.pattern) {
+            (Step::Take(entry), Some(pattern)) if !pattern.matches(entry.member) => {
+                Step::Skip(1 + pattern.cost(entry.member))
+            }
+            (step, _) => step,
+        }
+    }
+}
+
+fn check_pattern(pattern: &str) -> Result<()> {
+    match pattern.len() {
+        0..=MAX_PATTERN_BYTES => Ok(()),
+        len => Err(Error::over_limit("pattern", len, MAX_PATTERN_BYTES, "bytes")),
+    }
+}
+
+fn scan(set: &SortedSet, pattern: Option<&str>, format: Format) -> Output {
+    let cursor = Walk { view: set.view(0..set.len()), rev: false };
+    list(Matching { cursor, pattern: pattern.map(Pattern::new) }, set.len(), format)
+}
+
+impl Read for ZScanRequest {
+    fn check(&self) -> Result<()> {
+        check_pattern(self.pattern())
+    }
+
+    fn run(&self, scope: &Scope) -> Result<Output> {
+        let set = scope.set(&self.key, Type::Zset)?;
+        Ok(scan(set, self.pattern.as_deref(), entries!(ZScanResponse)))
+    }
+}
+
+impl Read for SScanRequest {
+    fn check(&self) -> Result<()> {
+        check_pattern(self.pattern())
+    }
+
+    fn run(&self, scope: &Scope) -> Result<Output> {
+        let set = scope.set(&self.key, Type::Set)?;
+        Ok(scan(set, self.pattern.as_deref(), members!(SScanResponse)))
+    }
+}
+
+/// Copies one shard at a time. A key never changes shard, so none comes twice.
+struct Keys {
+    keyspace: Arc<Keyspace>,
+    wanted: KeyType,
+    next_shard: usize,
+    copied: Packed,
+}
+
+impl Cursor for Keys {
+    fn next(&mut self) -> Step<'_> {
+        if self.copied.unread() > 0 || self.next_shard == SHARDS {
+            return self.copied.next();
+        }
+        let mut seen = 1;
+        self.copied = Packed::default();
+        self.keyspace.visit_shard(self.next_shard, |key, value| {
+            seen += 1;
+            if [KeyType::Unspecified, wire_type(value.r#type)].contains(&self.wanted) {
+                self.copied.push(Entry { score: set_score(), member: key.as_bytes() });
+            }
+        });
+        self.next_shard += 1;
+        Step::Skip(seen)
+    }
+}
+
+impl Read for ScanRequest {
+    fn check(&self) -> Result<()> {
+        args::known::<KeyType>("type", self.r#type)?;
+        check_pattern(self.pattern())
+    }
+
+    fn run(&self, scope: &Scope) -> Result<Output> {
+        let (keyspace, wanted) = (Arc::clone(scope.keyspace), self.r#type());
+        let cursor = Keys { keyspace, wanted, next_shard: 0, copied: Packed::default() };
+        let matching = Matching { cursor, pattern: self.pattern.as_deref().map(Pattern::new) };
+        let format = Format::Members(Vec::new(), |keys, more| ScanResponse { keys, more }.into());
+        Ok(list(matching, usize::MAX, format))
+    }
+}

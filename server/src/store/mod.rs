@@ -1,0 +1,128 @@
+//! The state machine: the keyspace, and commands as functions of it.
+//!
+//! Writes are deterministic. They read no clock, randomness or setting but the [`Stamp`] of their
+//! log entry, and none depends on hash order or encoding.
+
+mod commands;
+mod keyspace;
+pub(crate) mod output;
+mod pattern;
+mod random;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use zset_engine::{Entry, ZiplistLimits};
+use zset_proto::{
+    Keyed,
+    v1::{self, command::Kind},
+};
+
+pub(crate) use self::commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write};
+use self::{
+    commands::{Handler, handler},
+    keyspace::{Keyspace, Scope, Type},
+    output::Output,
+    random::Random,
+};
+use crate::{clock::Millis, error::Result, work};
+
+/// All that a log entry's commands know of the world.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stamp {
+    pub now: Millis,
+    pub seed: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Store {
+    keyspace: Arc<Keyspace>,
+}
+
+impl Store {
+    pub fn new(ziplist: ZiplistLimits) -> Self {
+        Self { keyspace: Arc::new(Keyspace::new(ziplist)) }
+    }
+
+    /// Runs a read, from any thread. Returns `None` if its keys must be purged first.
+    #[inline]
+    pub fn read(&self, command: &Kind, now: Millis) -> Option<Result<Output>> {
+        let Handler::Read(read) = handler(command) else { unreachable!("writes are logged") };
+        let keys = keys_of(command);
+        let scope = Scope::reading(&self.keyspace, &keys, now, fastrand::u64(..));
+        (!scope.has_due(&keys)).then(|| work::sized(read.size(), || read.run(&scope)))
+    }
+
+    /// Starts on a log entry. Entries are applied one at a time, in order.
+    pub fn applier(&self, stamp: Stamp) -> Applier<'_> {
+        Applier { keyspace: &self.keyspace, now: stamp.now, seeds: Random::new(stamp.seed) }
+    }
+
+    /// Up to `most` keys that have something to purge.
+    pub fn due_keys(&self, now: Millis, most: usize) -> Vec<String> {
+        self.keyspace.due_keys(now, most)
+    }
+
+    /// How many members a pop could take: `None` for a missing key, and 0 for a plain set.
+    pub fn poppable(&self, key: &str) -> Option<usize> {
+        let scope = Scope::reading(&self.keyspace, &[key], 0, 0);
+        scope.value(key).map(|_| scope.set(key, Type::Zset).map_or(0, |set| set.len()))
+    }
+
+    /// The work of a store command, ready to run without a lock, if there is much of it.
+    pub fn long_work(&self, command: &Kind) -> Option<impl FnOnce() -> Prepared + use<>> {
+        let Handler::Write(write) = handler(command) else { return None };
+        let derivation = write.derivation()?;
+        derivation.prepare(&Scope::reading(&self.keyspace, &keys_of(command), 0, 0))
+    }
+}
+
+pub(crate) struct Applier<'a> {
+    keyspace: &'a Arc<Keyspace>,
+    now: Millis,
+    seeds: Random,
+}
+
+impl Applier<'_> {
+    /// A read changes nothing but for purging its keys, and draws no seed: a log need not hold it.
+    #[inline]
+    pub fn apply(&mut self, command: &Kind, prepared: Option<Prepared>) -> Result<Output> {
+        let keys = keys_of(command);
+        match handler(command) {
+            Handler::Read(read) => {
+                let scope = Scope::writing(self.keyspace, &keys, self.now, fastrand::u64(..));
+                work::sized(read.size(), || read.run(&scope))
+            }
+            Handler::Write(write) => {
+                let scope = &mut Scope::writing(self.keyspace, &keys, self.now, self.seeds.next());
+                let reply = match prepared.zip(write.derivation()) {
+                    Some((prepared, derivation)) => derivation.store(scope, Some(prepared)),
+                    None => work::sized(write.size(), || write.run(scope)),
+                };
+                reply.map(Output::Reply)
+            }
+        }
+    }
+
+    /// Removes what has expired under `key`.
+    pub fn purge(&mut self, key: &str) {
+        Scope::writing(self.keyspace, &[key], self.now, 0);
+    }
+}
+
+#[inline]
+pub(crate) fn keys_of(message: &impl Keyed) -> SmallVec<[&str; 4]> {
+    let mut keys = SmallVec::new();
+    message.visit_keys(&mut |key| keys.push(key.name));
+    keys
+}
+
+#[inline]
+fn text(stored: &[u8]) -> String {
+    str::from_utf8(stored).expect("only text is stored").to_owned()
+}
+
+#[inline]
+fn wire_entry(entry: Entry) -> v1::Entry {
+    v1::Entry { member: Some(text(entry.member)), score: Some(entry.score.get()) }
+}
