@@ -1,5 +1,7 @@
 //! A real server for a test, on its own threads and port.
 
+pub mod stock;
+
 use std::{
     net::{SocketAddr, TcpListener},
     sync::atomic::{AtomicI64, Ordering::SeqCst},
