@@ -14,9 +14,14 @@
 //! ```
 
 mod commands;
+mod options;
+mod output;
 mod reply;
+mod session;
 mod syntax;
 
-pub use commands::{Blocking, Parsed, Request, parse};
+pub use commands::{Blocking, Parsed, Request, parse, parse_line};
+pub use options::Options;
 pub use reply::{Shape, Unit, Value, format_score};
+pub use session::run;
 pub use syntax::{ParseError, split};

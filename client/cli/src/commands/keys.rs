@@ -61,7 +61,7 @@ pub fn expire(args: &mut Arguments, unit: Unit) -> Result<Parsed> {
 
 pub fn expire_at(args: &mut Arguments, unit: Unit) -> Result<Parsed> {
     expiry(args, unit, |milliseconds| {
-        let Duration { seconds, nanos } = duration(milliseconds.max(0));
+        let Duration { seconds, nanos } = duration(milliseconds);
         When::At(Timestamp { seconds, nanos })
     })
 }
@@ -71,7 +71,8 @@ fn expiry(args: &mut Arguments, unit: Unit, when: fn(i64) -> When) -> Result<Par
     let scale = unit.milliseconds();
     let time = args.integer_in(i64::MIN / scale..=i64::MAX / scale, "a valid expiry time")?;
     let [nx, xx, gt, lt] = args.flags(["NX", "XX", "GT", "LT"]);
-    plain(v1::ExpireRequest { key, when: Some(when(time * scale)), nx, xx, gt, lt })
+    // All past times mean the same, and the schema's types do not reach as far back as Redis's.
+    plain(v1::ExpireRequest { key, when: Some(when(time.max(0) * scale)), nx, xx, gt, lt })
 }
 
 pub fn ttl(args: &mut Arguments, shape: Shape) -> Result<Parsed> {

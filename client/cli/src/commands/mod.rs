@@ -16,7 +16,7 @@ use zset_proto::v1;
 
 use crate::{
     Shape,
-    syntax::{Arguments, ParseError, Result},
+    syntax::{Arguments, ParseError, Result, split},
 };
 
 /// A command: what to send, and how to present its reply.
@@ -59,6 +59,16 @@ pub fn parse(args: &[&str]) -> Result<Parsed> {
     let parsed = (spec.parse)(&mut arguments)?;
     arguments.finish()?;
     Ok(parsed)
+}
+
+/// Reads a line of input. A blank line or a comment gives nothing.
+pub fn parse_line(line: &str) -> Option<Result<Parsed>> {
+    // Files that were joined have a byte order mark in the middle.
+    let line = line.trim_start_matches('\u{feff}').trim_ascii_start();
+    if line.is_empty() || line.starts_with('#') {
+        return None;
+    }
+    Some(split(line).and_then(|words| parse(&words.iter().map(AsRef::as_ref).collect::<Vec<_>>())))
 }
 
 fn plain(request: impl Into<v1::Command>) -> Result<Parsed> {

@@ -5,7 +5,7 @@ mod shape;
 
 pub use score::format_score;
 pub use shape::{Shape, Unit};
-use zset_proto::{Reason, v1};
+use zset_proto::Reason;
 
 /// A reply in the terms of Redis's protocol, version 2.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,14 +29,11 @@ impl Value {
     pub(crate) fn error(cause: impl std::fmt::Display) -> Self {
         Self::Error(format!("ERR {cause}"))
     }
-}
 
-impl From<v1::Error> for Value {
-    fn from(error: v1::Error) -> Self {
-        if error.reason().parse() == Ok(Reason::WrongType) {
-            Self::Error(format!("WRONGTYPE {}", error.message()))
-        } else {
-            Self::error(error.message())
+    pub(crate) fn refusal(error: &zset_client::Error) -> Self {
+        match error.reason() {
+            Some(Reason::WrongType) => Self::Error(format!("WRONGTYPE {error}")),
+            _ => Self::error(error),
         }
     }
 }

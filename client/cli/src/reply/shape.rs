@@ -86,7 +86,7 @@ impl Shape {
             };
         }
         by_kind! {
-            Error(error) => error.into(),
+            Error(error) => Value::refusal(&error.into()),
             Zrem | Zcard | Zcount | Zlexcount | Zrangestore | Zremrangebyrank | Zremrangebyscore
             | Zremrangebylex | Zunionstore | Zinterstore | Zdiffstore | Zintercard | Sadd | Srem
             | Scard | Sunionstore | Sinterstore | Sdiffstore | Sunioncard | Sintercard | Sdiffcard

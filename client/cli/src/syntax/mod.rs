@@ -7,6 +7,7 @@ mod words;
 
 pub use arguments::Arguments;
 pub use words::split;
+use zset_proto::MAX_REQUEST_BYTES;
 
 /// Why a line is not a command. Nothing was sent.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -30,6 +31,8 @@ pub enum ParseError {
     TextAfterQuote,
     #[error("the command is not valid UTF-8; write binary keys and members as hex")]
     NotUtf8,
+    #[error("the command or transaction is larger than the {} MiB that a server takes", MAX_REQUEST_BYTES >> 20)]
+    TooLarge,
 }
 
 impl ParseError {

@@ -1,0 +1,68 @@
+//! The flags of the program.
+
+use std::{ffi::OsString, path::PathBuf};
+
+use zset_client::{Client, Error};
+
+use crate::output::Format;
+
+/// Runs Redis commands on a zset server.
+///
+/// Without COMMAND it reads standard input, a command a line, or shows a prompt if that is a
+/// terminal. `zset-cli help` lists the commands, and `zset-cli help COMMAND` describes one.
+#[derive(Debug, clap::Parser)]
+#[command(name = "zset-cli", version)]
+pub struct Options {
+    #[command(flatten)]
+    pub(crate) server: Server,
+
+    /// Print one line of JSON for each command
+    #[arg(long, group = "format")]
+    json: bool,
+
+    /// Print bare values, one a line [default when not on a terminal]
+    #[arg(long, group = "format")]
+    raw: bool,
+
+    /// Print numbered lists and quoted text [default on a terminal]
+    #[arg(long, group = "format")]
+    no_raw: bool,
+
+    /// Where the prompt keeps its history [default: ~/.zset_history]
+    #[arg(long, env = "ZSET_HISTORY", value_name = "FILE")]
+    history: Option<PathBuf>,
+
+    /// A command and its arguments, such as ZRANGE board 0 -1. Flags go before it
+    #[arg(trailing_var_arg = true)]
+    pub(crate) command: Vec<OsString>,
+}
+
+/// How to reach the server.
+#[derive(Debug, clap::Args)]
+pub struct Server {
+    /// The server's address
+    #[arg(long, env = "ZSET_ADDR", value_name = "HOST:PORT", default_value = zset_proto::DEFAULT_ADDRESS)]
+    pub addr: String,
+}
+
+impl Server {
+    pub async fn connect(&self) -> Result<Client, Error> {
+        Client::connect(&self.addr).await
+    }
+}
+
+impl Options {
+    pub(crate) fn format(&self, on_terminal: bool) -> Format {
+        if self.json {
+            Format::Json
+        } else if self.raw || !(self.no_raw || on_terminal) {
+            Format::Raw
+        } else {
+            Format::Numbered
+        }
+    }
+
+    pub(crate) fn history_file(&self) -> Option<PathBuf> {
+        self.history.clone().or_else(|| Some(std::env::home_dir()?.join(".zset_history")))
+    }
+}
