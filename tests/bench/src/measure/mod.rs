@@ -1,0 +1,110 @@
+//! Times one round of a row on one server.
+
+mod calls;
+mod cli;
+mod meter;
+mod pipelined;
+mod typed_client;
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+pub use self::{meter::Timing, pipelined::untimed};
+use crate::{
+    host::{Product, Server},
+    rows::Measure,
+    wire::{Answer, Wire},
+    work::Operation,
+};
+
+/// Allocators give memory back a little after it is freed.
+const MEMORY_REST: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    /// Commands a second; a transaction is one.
+    Rate,
+    Seconds,
+    Bytes,
+}
+
+impl Unit {
+    pub fn of(measure: Measure) -> Self {
+        match measure {
+            Measure::Elapsed | Measure::Stall { .. } | Measure::WakeUp => Self::Seconds,
+            Measure::Memory => Self::Bytes,
+            _ => Self::Rate,
+        }
+    }
+}
+
+/// The figures of a round, or their medians over the rounds. Times are in seconds.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sample {
+    /// In the row's unit.
+    pub value: f64,
+    /// Of a batch where commands go in batches, otherwise of a call.
+    pub p50: Option<f64>,
+    pub p99: Option<f64>,
+    /// For each command.
+    pub server_cpu: Option<f64>,
+    /// The share of its core that the load used. Near 1, the load is the limit.
+    pub load_share: Option<f64>,
+}
+
+/// Returns one answer for each operation.
+pub async fn round<W: Wire>(
+    server: &Server,
+    measure: Measure,
+    operations: &[Operation],
+    size: usize,
+) -> Result<(Sample, Vec<Answer>)> {
+    let (mut timing, answers) = match measure {
+        Measure::TypedClient(_) if server.product == Product::Zset => {
+            typed_client::run(server, operations).await?
+        }
+        Measure::Pipelined(depth) | Measure::TypedClient(depth) => {
+            pipelined::run::<W>(server, operations, depth).await?
+        }
+        Measure::Calls { callers } => calls::run::<W>(server, operations, callers).await?,
+        Measure::Elapsed => calls::run::<W>(server, operations, 1).await?,
+        Measure::Stall { probe } => calls::stall::<W>(server, operations, &probe.into()).await?,
+        Measure::WakeUp => calls::wake_up::<W>(server, operations).await?,
+        Measure::Cli { pipe } => cli::run(server, operations, pipe).await?,
+        Measure::Memory => return memory::<W>(server, operations, size).await,
+    };
+
+    timing.latencies.sort_unstable();
+    let percentile = |percent: usize| {
+        let rank = (timing.latencies.len() * percent).div_ceil(100);
+        timing.latencies.get(rank.checked_sub(1)?).map(Duration::as_secs_f64)
+    };
+    let (count, wall) = (operations.len() as f64, timing.wall.as_secs_f64());
+    let value = match measure {
+        Measure::Elapsed => wall / count,
+        Measure::Stall { .. } => percentile(100).unwrap_or(f64::NAN),
+        Measure::WakeUp => percentile(50).unwrap_or(f64::NAN),
+        _ => count / wall,
+    };
+    let sample = Sample {
+        value,
+        p50: percentile(50),
+        p99: percentile(99),
+        server_cpu: Some(timing.server_cpu.as_secs_f64() / count),
+        load_share: Some(timing.load_cpu.as_secs_f64() / wall),
+    };
+    Ok((sample, answers))
+}
+
+async fn memory<W: Wire>(
+    server: &Server,
+    churn: &[Operation],
+    size: usize,
+) -> Result<(Sample, Vec<Answer>)> {
+    let answers = untimed::<W>(server, churn).await?;
+    server.settle().await?;
+    tokio::time::sleep(MEMORY_REST).await;
+    let bytes = server.resident_bytes()?.saturating_sub(server.empty_bytes);
+    Ok((Sample { value: bytes as f64 / size as f64, ..Sample::default() }, answers))
+}
