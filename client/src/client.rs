@@ -15,6 +15,15 @@ pub struct Client {
 
 impl Client {
     /// Connects to `HOST:PORT` or `http://HOST:PORT`, giving up after five seconds.
+    ///
+    /// ```
+    /// # zset_client::doctest!(_client, {
+    /// # let server = zset_test_support::TestServer::start();
+    /// # let address = server.address();
+    /// let client = zset_client::Client::connect(&address).await?;
+    /// client.ping().await?;
+    /// # });
+    /// ```
     pub async fn connect(address: &str) -> Result<Self, Error> {
         Ok(Self { connection: Connection::open(address).await? })
     }
@@ -23,12 +32,29 @@ impl Client {
     ///
     /// The server is told the deadline. It covers the whole of a streamed reply or a pipeline.
     /// Without one, a call may take any time.
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// # use std::time::Duration;
+    /// let client = client.with_timeout(Duration::from_secs(30));
+    /// assert_eq!(client.zcard("board").await?, 0);
+    /// # });
+    /// ```
     #[must_use = "the timeout applies to the returned client only"]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { connection: self.connection.with_timeout(timeout) }
     }
 
     /// Calls that take and return the schema's own messages.
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// # use zset_client::proto::v1;
+    /// let commands = futures_util::stream::iter([v1::DbSizeRequest {}.into()]);
+    /// let mut replies = client.raw().pipeline(commands).await?;
+    /// assert_eq!(replies.next().await, Some(Ok(v1::DbSizeResponse { count: Some(0) }.into())));
+    /// # });
+    /// ```
     pub fn raw(&self) -> Raw<'_> {
         Raw { connection: &self.connection }
     }

@@ -1,12 +1,48 @@
-//! A thin, typed client for zset.
+//! A thin, typed client for zset: Redis's sorted sets and sets over gRPC.
+//!
+//! ```
+//! # zset_client::doctest!(client, {
+//! client.zadd("board", [("ada", 30.0), ("bob", 20.0), ("cy", 10.0)]).await?;
+//! let top = client.zrange("board", 0..2).rev().await?;
+//! assert_eq!(top, [("ada", 30.0), ("bob", 20.0)]);
+//! # });
+//! ```
+//!
+//! Each method of [`Client`] builds one of the [`commands`]. Chain its options, then await it, or
+//! hand it to [`Client::pipeline`] or [`Client::transaction`]. Nothing is ever resent: an
+//! [`Error`] says whether that would be safe.
 
+#![warn(missing_docs)]
+
+mod batch;
+mod bounds;
 mod client;
+pub mod commands;
 mod error;
 pub mod raw;
 mod streamed;
 mod transport;
+mod values;
 
+pub use batch::{AnyCommand, Batch, Comparison, Guard, Pipelined, Transaction};
+pub use bounds::{By, Lex};
 pub use client::Client;
 pub use error::{Error, Failure};
 pub use streamed::Streamed;
+pub use values::{Aggregate, Changes, Entry, KeyType, Side, Ttl};
 pub use zset_proto::{self as proto, Reason};
+
+/// Runs one of this crate's doc examples against a server of its own.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! doctest {
+    ($client:ident, $example:block) => {{
+        let server = zset_test_support::TestServer::start();
+        let example = async {
+            let $client = $crate::Client::connect(&server.address()).await?;
+            $example
+            Ok::<(), $crate::Error>(())
+        };
+        tokio::runtime::Runtime::new().unwrap().block_on(example).unwrap();
+    }};
+}

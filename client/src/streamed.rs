@@ -14,6 +14,18 @@ use crate::Error;
 /// The items of a reply as they arrive, in bounded memory.
 ///
 /// A reply that is cut short ends with one error. Dropping the stream cancels the call.
+///
+/// ```
+/// # zset_client::doctest!(client, {
+/// client.zadd("board", [("ada", 30.0), ("bob", 20.0)]).await?;
+/// let mut entries = client.zrange("board", ..).stream().await?;
+/// let mut total = 0.0;
+/// while let Some(entry) = entries.next().await {
+///     total += entry?.score;
+/// }
+/// assert_eq!(total, 50.0);
+/// # });
+/// ```
 #[must_use = "streams do nothing unless read"]
 pub struct Streamed<T> {
     chunk: vec::IntoIter<T>,
@@ -23,6 +35,11 @@ pub struct Streamed<T> {
 impl<T> Streamed<T> {
     pub(crate) fn new(chunks: impl Stream<Item = Result<Vec<T>, Error>> + Send + 'static) -> Self {
         Self { chunk: vec::IntoIter::default(), chunks: chunks.boxed() }
+    }
+
+    /// The next item, as `StreamExt::next` gives it.
+    pub async fn next(&mut self) -> Option<Result<T, Error>> {
+        StreamExt::next(self).await
     }
 }
 

@@ -1,0 +1,152 @@
+//! What commands take and return, and its form in the schema.
+
+use std::time::{Duration, SystemTime};
+
+use zset_proto::v1;
+
+/// A member of a sorted set with its score.
+///
+/// Commands take a `(member, score)` pair in its place, and it compares equal to one.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Any text, the empty string too.
+    pub member: String,
+    /// May be infinite, but not NaN.
+    pub score: f64,
+}
+
+impl<M: Into<String>, S: Into<f64>> From<(M, S)> for Entry {
+    fn from((member, score): (M, S)) -> Self {
+        Self { member: member.into(), score: score.into() }
+    }
+}
+
+impl<M: AsRef<str>> PartialEq<(M, f64)> for Entry {
+    fn eq(&self, (member, score): &(M, f64)) -> bool {
+        self.member == member.as_ref() && self.score == *score
+    }
+}
+
+impl From<v1::Entry> for Entry {
+    fn from(entry: v1::Entry) -> Self {
+        Self { score: entry.score(), member: entry.member.unwrap_or_default() }
+    }
+}
+
+impl From<Entry> for v1::Entry {
+    fn from(entry: Entry) -> Self {
+        Self { member: Some(entry.member), score: Some(entry.score) }
+    }
+}
+
+/// What a `zadd` did. See [`ZAdd::changes`](crate::commands::ZAdd::changes).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Changes {
+    /// How many members were new.
+    pub added: u64,
+    /// How many members got a different score.
+    pub updated: u64,
+}
+
+/// When a key expires.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ttl {
+    /// There is no such key.
+    Missing,
+    /// The key has no expiry.
+    Never,
+    /// The key has an expiry.
+    Expires {
+        /// The time left.
+        after: Duration,
+        /// The moment, by the server's clock.
+        at: SystemTime,
+    },
+}
+
+/// An end of a sorted set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    /// The lowest entries.
+    Min,
+    /// The highest entries.
+    Max,
+}
+
+impl Side {
+    pub(crate) fn number(self) -> i32 {
+        match self {
+            Self::Min => v1::Side::Min.into(),
+            Self::Max => v1::Side::Max.into(),
+        }
+    }
+}
+
+/// How the weighted scores of a member combine in a union or an intersection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Aggregate {
+    /// The sum, which is the default.
+    Sum,
+    /// The least.
+    Min,
+    /// The greatest.
+    Max,
+    /// Scores are ignored: the sum of the weights of the inputs that hold the member.
+    Count,
+}
+
+impl Aggregate {
+    pub(crate) fn number(self) -> i32 {
+        match self {
+            Self::Sum => v1::Aggregate::Sum.into(),
+            Self::Min => v1::Aggregate::Min.into(),
+            Self::Max => v1::Aggregate::Max.into(),
+            Self::Count => v1::Aggregate::Count.into(),
+        }
+    }
+}
+
+/// What a key holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeyType {
+    /// A sorted set.
+    ZSet,
+    /// A set.
+    Set,
+}
+
+impl KeyType {
+    pub(crate) fn number(self) -> i32 {
+        match self {
+            Self::ZSet => v1::KeyType::Zset.into(),
+            Self::Set => v1::KeyType::Set.into(),
+        }
+    }
+
+    pub(crate) fn from_schema(key_type: v1::KeyType) -> Option<Self> {
+        match key_type {
+            v1::KeyType::Zset => Some(Self::ZSet),
+            v1::KeyType::Set => Some(Self::Set),
+            v1::KeyType::Unspecified => None,
+        }
+    }
+}
+
+/// Converts each item of a list, on its way into a request or out of a response.
+pub(crate) fn list<T>(items: impl IntoIterator<Item = impl Into<T>>) -> Vec<T> {
+    items.into_iter().map(Into::into).collect()
+}
+
+/// The schema's integers are signed. No set is large enough to tell `u64::MAX` from `i64::MAX`.
+pub(crate) fn signed(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+/// A count that every response sets.
+pub(crate) fn count(number: Option<i64>) -> u64 {
+    number.map_or(0, i64::unsigned_abs)
+}
