@@ -14,6 +14,11 @@ mod run;
 mod wire;
 mod work;
 
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
 use anyhow::{Result, bail, ensure};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
@@ -24,12 +29,17 @@ use crate::{host::Host, options::Options, report::Report, rows::Scene};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main(flavor = "local")]
-async fn main() -> Result<()> {
-    let options = Options::parse();
+async fn main() -> ExitCode {
+    let Err(error) = until_signal(Options::parse()).await else { return ExitCode::SUCCESS };
+    eprintln!("zset-bench: {error:#}");
+    ExitCode::FAILURE
+}
+
+async fn until_signal(options: Options) -> Result<()> {
     let scenes = rows::select(&options.filters, options.scale())?;
     if options.list {
         for row in scenes.iter().flat_map(|scene| &scene.rows) {
-            println!("{:<40} {row}", row.name);
+            writeln!(io::stdout(), "{:<40} {row}", row.name)?;
         }
         return Ok(());
     }
@@ -56,7 +66,7 @@ async fn benchmark(options: Options, scenes: Vec<Scene>) -> Result<()> {
     for scene in &scenes {
         report.extend(run::scene(scene, &host, options.rounds()).await);
     }
-    print!("{report}");
+    write!(io::stdout(), "{report}")?;
     ensure!(report.failures() == 0, "{} of the rows failed", report.failures());
     Ok(())
 }

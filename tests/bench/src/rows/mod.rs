@@ -58,7 +58,6 @@ pub enum Measure {
 pub enum Durability {
     InMemory,
     /// Each write is on disk before its reply.
-    #[expect(dead_code, reason = "no row is durable yet")]
     Synced,
 }
 
@@ -108,6 +107,11 @@ impl Row {
         Self { target: Some(Target::UnderMs(limit)), ..self }
     }
 
+    #[expect(dead_code, reason = "no row is durable yet")]
+    fn durable(self) -> Self {
+        Self { durability: Durability::Synced, ..self }
+    }
+
     fn without_peers(self) -> Self {
         Self { on_peers: false, ..self }
     }
@@ -125,7 +129,10 @@ impl Row {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} × `{}`", self.repeats, self.template)?;
+        match self.template {
+            "" => write!(f, "the data as loaded")?,
+            template => write!(f, "{} × `{template}`", self.repeats)?,
+        }
         if self.measure != Measure::Pipelined(PIPELINED) {
             write!(f, ", {:?}", self.measure)?;
         }
@@ -219,7 +226,7 @@ mod tests {
         let mut missing = zset_proto::with_commands!(names);
         for scene in select(&[], QUICK).unwrap() {
             for row in scene.rows.iter().filter(|row| row.measure != Measure::WakeUp) {
-                for operation in work::expand(row.template, 1, scene.size, 0).unwrap() {
+                for operation in work::expand(row.template, row.repeats, scene.size, 0).unwrap() {
                     missing.remove(wire::translate(&operation).unwrap().kind.unwrap().name());
                 }
             }
