@@ -57,7 +57,7 @@ impl Client {
     /// }
     /// # });
     /// ```
-    pub fn pipeline_stream<I>(&self, commands: I) -> Pipelined<I::IntoIter>
+    pub fn pipeline_stream<I>(&self, commands: I) -> Pipelined<I::IntoIter, I::Item>
     where
         I: IntoIterator<Item: Batch>,
     {
@@ -79,14 +79,15 @@ impl Client {
 /// The results of [`Client::pipeline_stream`], in order.
 ///
 /// Dropping it cancels the call, and the commands without a result may or may not be applied.
+// `B` is `I::Item`. Spelled that way, rustc cannot prove `Send` when `I` holds a borrowing closure.
 #[must_use = "a pipeline sends nothing unless its results are read"]
-pub struct Pipelined<I: Iterator<Item: Batch>> {
+pub struct Pipelined<I, B: Batch> {
     batches: Fuse<I>,
     outbox: Outbox,
     /// `None` once everything is sent, which ends the request stream.
     sender: Option<mpsc::Sender<v1::PipelineRequest>>,
     /// The batches taken so far that have no results yet, each with its number of commands.
-    unanswered: VecDeque<(<I::Item as Batch>::Shape, usize)>,
+    unanswered: VecDeque<(B::Shape, usize)>,
     /// `None` once the call has ended.
     replies: Option<BoxStream<'static, Result<Vec<v1::Reply>, Error>>>,
     received: Received,
@@ -94,9 +95,9 @@ pub struct Pipelined<I: Iterator<Item: Batch>> {
     whole_replies: usize,
 }
 
-impl<I: Iterator<Item: Batch>> Pipelined<I> {
+impl<I: Iterator<Item = B>, B: Batch> Pipelined<I, B> {
     /// The results of the next item, as `StreamExt::next` gives them.
-    pub async fn next(&mut self) -> Option<<I::Item as Batch>::Results> {
+    pub async fn next(&mut self) -> Option<B::Results> {
         StreamExt::next(self).await
     }
 
@@ -127,12 +128,12 @@ impl<I: Iterator<Item: Batch>> Pipelined<I> {
         sent
     }
 
-    fn next_results(&mut self) -> Option<<I::Item as Batch>::Results> {
+    fn next_results(&mut self) -> Option<B::Results> {
         let (shape, commands) = (self.unanswered).pop_front_if(|(_, commands)| {
             *commands <= self.whole_replies || self.replies.is_none()
         })?;
         self.whole_replies = self.whole_replies.saturating_sub(commands);
-        Some(I::Item::read(shape, &mut self.received))
+        Some(B::read(shape, &mut self.received))
     }
 
     fn end(&mut self, failure: Option<Error>) {
@@ -144,10 +145,10 @@ impl<I: Iterator<Item: Batch>> Pipelined<I> {
     }
 }
 
-impl<I: Iterator<Item: Batch>> Unpin for Pipelined<I> {}
+impl<I, B: Batch> Unpin for Pipelined<I, B> {}
 
-impl<I: Iterator<Item: Batch>> Stream for Pipelined<I> {
-    type Item = <I::Item as Batch>::Results;
+impl<I: Iterator<Item = B>, B: Batch> Stream for Pipelined<I, B> {
+    type Item = B::Results;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         loop {
@@ -169,7 +170,7 @@ impl<I: Iterator<Item: Batch>> Stream for Pipelined<I> {
     }
 }
 
-impl<I: Iterator<Item: Batch>> fmt::Debug for Pipelined<I> {
+impl<I, B: Batch> fmt::Debug for Pipelined<I, B> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let unanswered = self.unanswered.len();
         formatter.debug_struct("Pipelined").field("unanswered", &unanswered).finish_non_exhaustive()

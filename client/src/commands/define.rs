@@ -83,7 +83,7 @@ macro_rules! commands {
     )*};
 }
 
-/// Commands whose reply is streamed. Each row ends `-> item = the response's field that lists them;`.
+/// Commands whose reply is streamed. Each row ends `-> item = the response's list of them;`.
 macro_rules! streamed_commands {
     ($($name:ident($method:ident, $request:ident) -> $item:ty = $field:ident;)*) => {$(
         commands! {

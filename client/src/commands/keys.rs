@@ -144,7 +144,7 @@ impl Client {
         self.expire_when(key.into(), When::Ttl(prost_types::Duration { seconds, nanos }))
     }
 
-    /// [`expire`](Self::expire) at a moment of the server's clock. One that is past deletes the key.
+    /// [`expire`](Self::expire) at a moment of the server's clock. A past one deletes the key.
     ///
     /// ```
     /// # zset_client::doctest!(client, {
