@@ -93,7 +93,8 @@ async fn a_request_over_the_limit_is_refused() -> Outcome {
 async fn abandoned_streams_leave_the_connection_open() -> Outcome {
     let (_server, client) = start().await;
     client.sadd("s", ["x".repeat(10_000)]).await?;
-    let abandon = async |_| client.srandmember("s").count_with_repeats(20).stream().await.map(drop);
+    let picks = client.srandmember("s").count_with_repeats(50);
+    let abandon = async |_| picks.clone().stream().await?.try_next().await.map(drop);
     let meanwhile = async {
         stream::iter(0..5000).map(Ok).try_for_each_concurrent(200, abandon).await?;
         client.zadd("z", [("a", 1)]).await
