@@ -6,13 +6,14 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 use prost_types::{FileDescriptorProto, method_options::IdempotencyLevel};
 
 const SCHEMA: &str = "zset/v1/zset.proto";
+const ADMIN_SCHEMA: &str = "zset/v1/admin.proto";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/zset");
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
     let mut compiler = protox::Compiler::new(["proto"])?;
-    compiler.include_source_info(true).include_imports(true).open_files([SCHEMA])?;
+    compiler.include_source_info(true).include_imports(true).open_files([SCHEMA, ADMIN_SCHEMA])?;
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
 
     let descriptors = compiler.file_descriptor_set();

@@ -47,8 +47,12 @@ pub enum Reason {
     ReplyTooLarge,
     /// The caller stopped reading a stream.
     ReaderStalled,
+    /// There is no room on disk for this write.
+    DiskFull,
     /// The server is stopping.
     ShuttingDown,
+    /// The disk failed under this write, which may turn out to be applied after a restart.
+    OutcomeUnknown,
 }
 
 impl Reason {
@@ -61,10 +65,10 @@ impl Reason {
             | Self::NotAllowedHere => Code::InvalidArgument,
             Self::WrongType | Self::NanResult => Code::FailedPrecondition,
             Self::NoSuchKey => Code::NotFound,
-            Self::LimitExceeded | Self::ReplyTooLarge | Self::ReaderStalled => {
+            Self::LimitExceeded | Self::ReplyTooLarge | Self::ReaderStalled | Self::DiskFull => {
                 Code::ResourceExhausted
             }
-            Self::ShuttingDown => Code::Unavailable,
+            Self::ShuttingDown | Self::OutcomeUnknown => Code::Unavailable,
         }
     }
 }

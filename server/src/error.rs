@@ -41,6 +41,17 @@ impl Error {
         Self::new(Reason::ReplyTooLarge, format_args!("the reply would pass 4 MiB; {advice}"))
     }
 
+    pub fn disk_full() -> Self {
+        Self::new(
+            Reason::DiskFull,
+            "the server's disk is nearly full; delete data, or give it more room",
+        )
+    }
+
+    pub fn is(&self, reason: Reason) -> bool {
+        self.0.reason() == <&str>::from(reason)
+    }
+
     pub fn shutting_down() -> Self {
         Self::new(Reason::ShuttingDown, "the server is shutting down")
     }

@@ -12,6 +12,7 @@ mod store;
 mod work;
 
 pub use clock::{Clock, Millis};
-pub use config::Config;
-pub use server::serve;
+pub use config::{Config, DiskConfig, Fsync};
+pub use log::{Device, RealDevice, Space, repair};
+pub use server::Server;
 pub use zset_engine::ZiplistLimits;

@@ -33,17 +33,25 @@ impl Builder {
         self.longest_member = self.longest_member.max(entry.member.len());
     }
 
-    pub fn finish(mut self, limits: ZiplistLimits) -> SortedSet {
+    /// The entry pushed last.
+    #[inline]
+    pub fn last(&self) -> Option<Entry<'_>> {
+        self.open.len().checked_sub(1).map(|index| self.open.entry(index))
+    }
+
+    /// Leaves the builder empty, for the next set.
+    pub fn finish(&mut self, limits: ZiplistLimits) -> SortedSet {
         self.close_block();
         let len = self.done.iter().map(Block::len).sum();
         let bytes = self.done.iter().map(Block::member_bytes).sum();
-        if !limits.allow(len, self.longest_member, bytes) {
-            return Skiplist::from_blocks(self.done).into();
+        if !limits.allow(len, std::mem::take(&mut self.longest_member), bytes) {
+            return Skiplist::from_blocks(std::mem::take(&mut self.done)).into();
         }
         if self.done.len() == 1 {
             return self.done.swap_remove(0).into();
         }
-        let runs: Vec<_> = self.done.iter().map(|block| (block, 0..block.len())).collect();
+        let blocks = std::mem::take(&mut self.done);
+        let runs: Vec<_> = blocks.iter().map(|block| (block, 0..block.len())).collect();
         Block::joined(&runs).into()
     }
 

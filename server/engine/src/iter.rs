@@ -2,7 +2,9 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use crate::{Entry, SortedSet, block::Block};
+use crate::{Entry, SortedSet, block::Block, set::Encoding, skiplist::MAX_BLOCK_ENTRIES};
+
+const PREFETCH_BLOCKS: usize = 8;
 
 /// The entries of a range of ranks.
 #[derive(Clone)]
@@ -63,13 +65,29 @@ pub struct View {
 
 impl View {
     pub(crate) fn new(set: &SortedSet, ranks: Range<usize>) -> Self {
-        let (mut runs, mut rank) = (VecDeque::new(), ranks.start);
-        while rank < ranks.end {
-            let (block, first) = set.locate(rank);
-            let run = first..block.len().min(first + ranks.end - rank);
-            rank += run.len();
-            runs.push_back((block.clone(), run));
-        }
+        assert!(ranks.end <= set.len());
+        let runs = match &set.0 {
+            _ if ranks.is_empty() => VecDeque::new(),
+            Encoding::Ziplist(block) => [(block.clone(), ranks.clone())].into(),
+            Encoding::Skiplist(list) => {
+                let first = list.at_rank(ranks.start);
+                // Each clone is an atomic write to a line that is rarely cached.
+                let mut ahead = list.blocks_from(first).skip(PREFETCH_BLOCKS);
+                let mut runs = VecDeque::with_capacity(ranks.len() / MAX_BLOCK_ENTRIES + 2);
+                let (mut start, mut left) = (first.index, ranks.len());
+                for block in list.blocks_from(first) {
+                    let run = start..block.len().min(start + left);
+                    (start, left) = (0, left - run.len());
+                    runs.push_back((block.clone(), run));
+                    if left == 0 {
+                        break;
+                    } else if left > PREFETCH_BLOCKS * MAX_BLOCK_ENTRIES {
+                        ahead.next().inspect(|block| block.prefetch_count());
+                    }
+                }
+                runs
+            }
+        };
         Self { runs, len: ranks.len() }
     }
 

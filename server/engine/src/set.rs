@@ -85,6 +85,15 @@ impl SortedSet {
         self.len() == 0
     }
 
+    /// The size of all members together.
+    #[inline]
+    pub fn member_bytes(&self) -> usize {
+        match &self.0 {
+            Encoding::Ziplist(block) => block.member_bytes(),
+            Encoding::Skiplist(list) => list.member_bytes(),
+        }
+    }
+
     pub fn is_ziplist(&self) -> bool {
         matches!(self.0, Encoding::Ziplist(_))
     }

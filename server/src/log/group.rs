@@ -14,14 +14,14 @@ pub(crate) type Batch = Vec<Result<Kind>>;
 pub(super) enum Work {
     Commands(Batch),
     /// A store command whose result is computed already.
-    Prepared(Kind, Prepared),
+    Prepared(Box<Kind>, Prepared),
     Purge(Vec<String>),
 }
 
 pub(super) struct Submission {
     pub work: Work,
-    /// One result for each command.
-    pub reply: oneshot::Sender<Vec<Result<Output>>>,
+    /// One result for each command, unless the group could not be logged.
+    pub reply: oneshot::Sender<Result<Vec<Result<Output>>>>,
 }
 
 impl Work {
@@ -36,7 +36,7 @@ impl Work {
     pub fn commands(&self) -> impl Iterator<Item = &Kind> {
         let (batch, single) = match self {
             Self::Commands(batch) => (&batch[..], None),
-            Self::Prepared(command, _) => (&[][..], Some(command)),
+            Self::Prepared(command, _) => (&[][..], Some(&**command)),
             Self::Purge(_) => (&[][..], None),
         };
         batch.iter().flatten().chain(single)

@@ -1,8 +1,18 @@
 //! Puts all writes into one order: gather a group, log it, apply it, reply.
 
+mod disk;
+mod format;
 mod group;
 mod queue;
 mod sequencer;
 mod waiters;
+mod writer;
 
-pub(crate) use self::{group::Batch, sequencer::Sequencer};
+pub use self::disk::{Device, RealDevice, Space, repair};
+pub(crate) use self::{
+    disk::{DiskLog, load_backup},
+    format::snapshot::SnapshotWriter,
+    group::Batch,
+    sequencer::Sequencer,
+    writer::Writer,
+};

@@ -7,8 +7,9 @@
 use std::collections::VecDeque;
 
 use foldhash::HashSet;
+use tokio::sync::oneshot;
 
-use super::group::Submission;
+use super::{SnapshotWriter, group::Submission};
 
 /// Bounds how long one group keeps the sequencer's thread from other tasks.
 const MAX_COMMANDS_A_GROUP: usize = 4096;
@@ -18,6 +19,7 @@ pub(super) struct Queue {
     ready: VecDeque<Submission>,
     held: Vec<Submission>,
     reserved: HashSet<String>,
+    pub backups: Vec<oneshot::Sender<SnapshotWriter>>,
     pub closed: bool,
 }
 
@@ -53,6 +55,11 @@ impl Queue {
         for submission in std::mem::take(&mut self.held) {
             self.push(submission);
         }
+    }
+
+    /// Drops all that waits, which its callers hear as a refusal.
+    pub fn abandon(&mut self) {
+        *self = Self { closed: true, ..Self::default() };
     }
 
     pub fn take_group(&mut self, group: &mut Vec<Submission>) {

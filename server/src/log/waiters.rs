@@ -77,6 +77,11 @@ impl Waiters {
         }
     }
 
+    /// Drops all waiters, which they hear as a refusal.
+    pub fn abandon(&mut self) {
+        *self = Self::default();
+    }
+
     pub fn stir(&mut self, key: &str) {
         if let Some(line) = self.by_key.get_mut(key)
             && !std::mem::replace(&mut line.is_stirred, true)

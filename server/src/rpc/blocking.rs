@@ -63,7 +63,8 @@ impl Service {
                 None => std::future::pending().await,
             }
         });
-        let reply = self.executor.sequencer.wait(pop, async { _ = give_up.await }).await?;
+        let reply =
+            self.executor.wait().await.sequencer.wait(pop, async { _ = give_up.await }).await?;
         match R::from_reply(reply).expect("a command is answered in kind") {
             empty if empty == R::default() && shutdown.is_cancelled() => {
                 Err(Error::shutting_down())

@@ -2,11 +2,14 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use zset_proto::v1::{Command, command::Kind};
+use zset_proto::{
+    Reason,
+    v1::{Command, command::Kind},
+};
 
 use crate::{
     clock::Clock,
-    error::Result,
+    error::{Error, Result},
     log::{Batch, Sequencer},
     store::{self, Store, output::Output},
 };
@@ -45,19 +48,26 @@ impl Executor {
     pub async fn run_some(&self, pending: &mut VecDeque<Command>) -> Result<Vec<Result<Output>>> {
         let (route, mut batch) = self.take_batch(pending);
         match route {
-            Route::Reads => self.read(batch).await,
-            Route::Sequenced => self.sequencer.submit(batch).await,
-            Route::LongStore => self.sequencer.submit_long(batch.swap_remove(0)?).await,
-            Route::KeylessRead => {
-                self.purge_due().await?;
-                self.read(batch).await
+            Route::Reads => Ok(self.read(batch).await),
+            Route::Sequenced => {
+                let len = batch.len();
+                refused_each(len, self.sequencer.submit(batch).await)
             }
+            Route::LongStore => {
+                refused_each(1, self.sequencer.submit_long(batch.swap_remove(0)?).await)
+            }
+            Route::KeylessRead => match self.purge_due().await {
+                Ok(()) => Ok(self.read(batch).await),
+                Err(error) => refused_each(1, Err(error)),
+            },
         }
     }
 
-    /// Frees what expires without being touched. Ends when the sequencer does.
+    /// Frees what expires without being touched.
     pub async fn keep_purging(self) {
-        while self.purge_due().await.is_ok() {
+        loop {
+            // What a full disk refuses is tried again in the next round.
+            _ = self.purge_due().await;
             tokio::time::sleep(PURGE_INTERVAL).await;
         }
     }
@@ -70,7 +80,7 @@ impl Executor {
             && matches!(route, Route::Reads | Route::Sequenced)
             && let Some(Command { kind }) = pending.front()
         {
-            let checked = store::check(kind.as_ref());
+            let checked = store::check(kind.as_ref()).and_then(|command| self.admit(command));
             if let Ok(command) = checked {
                 match self.route(command) {
                     Route::Reads => streams += usize::from(store::is_streamed(command)),
@@ -85,6 +95,15 @@ impl Executor {
         (route, batch)
     }
 
+    /// Refuses what there is no room for. This is judged here alone, never in the state machine.
+    #[inline]
+    fn admit<'a>(&self, command: &'a Kind) -> Result<&'a Kind> {
+        if self.sequencer.is_disk_short() && store::may_grow(command) {
+            return Err(Error::disk_full());
+        }
+        Ok(command)
+    }
+
     #[inline]
     fn route(&self, command: &Kind) -> Route {
         match store::is_write(command) {
@@ -95,7 +114,7 @@ impl Executor {
         }
     }
 
-    async fn read(&self, batch: Batch) -> Result<Vec<Result<Output>>> {
+    async fn read(&self, batch: Batch) -> Vec<Result<Output>> {
         let (mut results, mut now) = (Vec::with_capacity(batch.len()), self.clock.now());
         for command in &batch {
             results.push(loop {
@@ -108,11 +127,13 @@ impl Executor {
                 }
                 // What is reported gone must be logged as gone, or a restart could bring it back.
                 let keys = store::keys_of(command).into_iter().map(str::to_owned).collect();
-                self.sequencer.purge(keys).await?;
+                if let Err(error) = self.sequencer.purge(keys).await {
+                    break Err(error);
+                }
                 now = self.clock.now();
             });
         }
-        Ok(results)
+        results
     }
 
     /// Purges all that is due by now, in slices that let other writes in between.
@@ -126,5 +147,15 @@ impl Executor {
             self.sequencer.purge(keys).await?;
             tokio::task::yield_now().await;
         }
+    }
+}
+
+/// A full disk refuses commands, and a pipeline goes on. Any other failure of the log ends it.
+fn refused_each(count: usize, results: Result<Vec<Result<Output>>>) -> Result<Vec<Result<Output>>> {
+    match results {
+        Err(error) if error.is(Reason::DiskFull) => {
+            Ok((0..count).map(|_| Err(error.clone())).collect())
+        }
+        results => results,
     }
 }

@@ -1,5 +1,6 @@
 //! The gRPC face: translates calls into commands, checks them, and sends back what they give.
 
+mod admin;
 mod blocking;
 mod executor;
 mod outbox;
@@ -8,7 +9,9 @@ mod service;
 
 use tonic::service::Routes;
 use tonic_health::server::HealthReporter;
-use zset_proto::v1::z_set_service_server::ZSetServiceServer;
+use zset_proto::v1::{
+    admin_service_server::AdminServiceServer, z_set_service_server::ZSetServiceServer,
+};
 
 pub(crate) use self::{executor::Executor, outbox::Cutoff, service::Service};
 
@@ -24,9 +27,11 @@ pub(crate) fn routes(service: Service) -> anyhow::Result<(Routes, HealthReporter
             // Lets grpcurl print the details of an error.
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
+    let admin = AdminServiceServer::new(service.clone());
     let zset =
         ZSetServiceServer::new(service).max_decoding_message_size(zset_proto::MAX_REQUEST_BYTES);
     let routes = Routes::new(zset)
+        .add_service(admin)
         .add_service(health)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?);

@@ -1,6 +1,9 @@
 //! `ZSetService`. The RPC of each command is generated from the schema's table.
 
+use std::sync::Arc;
+
 use futures_util::{StreamExt, TryStreamExt, future::BoxFuture, stream};
+use tokio::sync::SetOnce;
 use tonic::{Request, Status, Streaming};
 use zset_proto::{
     Response,
@@ -14,23 +17,25 @@ use super::{
 };
 use crate::store::output::Output;
 
-type Answer<T> = Result<tonic::Response<T>, Status>;
+pub(super) type Answer<T> = Result<tonic::Response<T>, Status>;
 
+#[derive(Clone)]
 pub(crate) struct Service {
-    pub executor: Executor,
+    /// Set once the data is loaded. Calls wait until then.
+    pub executor: Arc<SetOnce<Executor>>,
     pub cutoff: Cutoff,
 }
 
 impl Service {
     async fn unary(&self, command: Command) -> Result<Reply, Status> {
-        Ok(match self.executor.run_one(command).await? {
+        Ok(match self.executor.wait().await.run_one(command).await? {
             Output::Reply(reply) => reply,
             Output::Stream(mut chunks) => next_chunk(&mut *chunks).await,
         })
     }
 
     async fn streamed(&self, command: Command) -> Result<Stream<Reply>, Status> {
-        Ok(match self.executor.run_one(command).await? {
+        Ok(match self.executor.wait().await.run_one(command).await? {
             Output::Reply(reply) => stream::iter([Ok(reply)]).boxed(),
             Output::Stream(mut chunks) => self.cutoff.stream(|outbox| async move {
                 let mut more = true;
@@ -86,7 +91,7 @@ impl ZSetService for Service {
         &self,
         call: Request<Streaming<PipelineRequest>>,
     ) -> Answer<Self::PipelineStream> {
-        let (executor, requests) = (self.executor.clone(), call.into_inner());
+        let (executor, requests) = (self.executor.wait().await.clone(), call.into_inner());
         Ok(self.cutoff.stream(|outbox| pipeline::run(executor, requests, outbox)).into())
     }
 

@@ -18,12 +18,15 @@ use zset_proto::{
     v1::{self, command::Kind},
 };
 
-pub(crate) use self::commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write};
 use self::{
     commands::{Handler, handler},
-    keyspace::{Keyspace, Scope, Type},
+    keyspace::{Keyspace, Scope},
     output::Output,
     random::Random,
+};
+pub(crate) use self::{
+    commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write, may_grow},
+    keyspace::{Capture, Frozen, Type, Value, set_score},
 };
 use crate::{clock::Millis, error::Result, work};
 
@@ -56,6 +59,29 @@ impl Store {
     /// Starts on a log entry. Entries are applied one at a time, in order.
     pub fn applier(&self, stamp: Stamp) -> Applier<'_> {
         Applier { keyspace: &self.keyspace, now: stamp.now, seeds: Random::new(stamp.seed) }
+    }
+
+    /// The keyspace as it is now, to be read while writes go on. Call between log entries.
+    pub fn capture(&self) -> Capture {
+        Capture::begin(&self.keyspace)
+    }
+
+    /// Sets a key, for loading a snapshot.
+    pub fn restore(&self, key: &str, value: Value) {
+        Scope::writing(&self.keyspace, &[key], Millis::MIN, 0).put(key, Some(value));
+    }
+
+    pub fn ziplist_limits(&self) -> ZiplistLimits {
+        self.keyspace.ziplist
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.keyspace.len()
+    }
+
+    /// About how large a snapshot would be.
+    pub fn stored_bytes(&self) -> u64 {
+        self.keyspace.stored_bytes() as u64
     }
 
     /// Up to `most` keys that have something to purge.

@@ -3,20 +3,20 @@
 pub mod stock;
 
 use std::{
-    net::{SocketAddr, TcpListener},
+    net::SocketAddr,
     sync::atomic::{AtomicI64, Ordering::SeqCst},
     thread::JoinHandle,
 };
 
 use tokio::sync::oneshot;
-pub use zset_server::{Clock, Config, Millis, ZiplistLimits};
+pub use zset_server::{Clock, Config, DiskConfig, Fsync, Millis, ZiplistLimits};
 
-/// Stops when dropped.
+/// Dropping it stops it as a crash would: without draining, a snapshot or a seal.
 pub struct TestServer {
     address: SocketAddr,
     stop: Option<oneshot::Sender<()>>,
     kill: Option<oneshot::Sender<()>>,
-    thread: Option<JoinHandle<()>>,
+    thread: Option<JoinHandle<anyhow::Result<()>>>,
 }
 
 impl TestServer {
@@ -25,21 +25,31 @@ impl TestServer {
     }
 
     pub fn start_with(config: Config) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let address = listener.local_addr().unwrap();
+        Self::try_start(config).unwrap()
+    }
+
+    /// Fails if the data cannot be loaded.
+    pub fn try_start(config: Config) -> anyhow::Result<Self> {
         let ((stop, stopped), (kill, killed)) = (oneshot::channel(), oneshot::channel());
+        let (ready, started) = std::sync::mpsc::channel();
         let thread = std::thread::spawn(move || {
-            tokio::runtime::Runtime::new().unwrap().block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                let served = zset_server::serve(listener, config, async { _ = stopped.await });
+            tokio::runtime::Runtime::new()?.block_on(async {
+                let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+                let address = listener.local_addr()?;
+                let server = zset_server::Server::start(listener, config).await?;
+                ready.send(address)?;
                 tokio::select! {
-                    served = served => served.unwrap(),
-                    _ = killed => {}
+                    served = server.run_until(async { _ = stopped.await }) => served,
+                    _ = killed => Ok(()),
                 }
-            });
+            })
         });
-        Self { address, stop: Some(stop), kill: Some(kill), thread: Some(thread) }
+        match started.recv() {
+            Ok(address) => {
+                Ok(Self { address, stop: Some(stop), kill: Some(kill), thread: Some(thread) })
+            }
+            Err(_) => Err(thread.join().unwrap().unwrap_err()),
+        }
     }
 
     /// `HOST:PORT`.
@@ -47,11 +57,16 @@ impl TestServer {
         self.address.to_string()
     }
 
-    /// Shuts down as a signal would, and waits for the end. Dropping the server does not drain.
+    /// Shuts down as a signal would, and waits for the end.
     pub async fn shut_down(mut self) {
         self.stop.take();
+        self.ended().await.unwrap();
+    }
+
+    /// Waits for the server to stop by itself.
+    pub async fn ended(mut self) -> anyhow::Result<()> {
         let thread = self.thread.take().unwrap();
-        tokio::task::spawn_blocking(|| thread.join().unwrap()).await.unwrap();
+        tokio::task::spawn_blocking(|| thread.join().unwrap()).await.unwrap()
     }
 }
 

@@ -65,9 +65,9 @@ impl Block {
         self.used += u32::try_from(size).expect("a member is smaller than 4 GiB");
     }
 
-    /// Keeps the allocation: see [`Self::trim`].
+    /// Returns the bytes of the members that went. Keeps the allocation: see [`Self::trim`].
     #[inline]
-    pub fn remove(&mut self, run: Range<usize>) {
+    pub fn remove(&mut self, run: Range<usize>) -> usize {
         let (len, used, width) = (self.len(), self.member_bytes(), self.width as usize);
         let bytes = self.start(run.start)..self.start(run.end);
         if run.end < len {
@@ -80,6 +80,7 @@ impl Block {
         }
         self.len -= run.len() as u16;
         self.used -= bytes.len() as u32;
+        bytes.len()
     }
 
     /// Gives the member at `index` the score of `entry`, and moves it into order.

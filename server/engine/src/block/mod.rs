@@ -115,6 +115,12 @@ impl Block {
         self.prefetch(at..at + self.member_bytes().min(WORTH_IT_BYTES));
     }
 
+    /// Starts loading the reference count, which lies just before the data.
+    #[inline]
+    pub fn prefetch_count(&self) {
+        self.prefetch(0..1);
+    }
+
     fn prefetch(&self, bytes: Range<usize>) {
         for offset in bytes.step_by(CACHE_LINE_BYTES) {
             prefetch_index(&*self.data, offset);

@@ -151,6 +151,22 @@ impl Lanes {
         rank as usize
     }
 
+    /// The next block in order.
+    #[inline]
+    pub fn after(&self, block: BlockId) -> Option<BlockId> {
+        let mut place = self.places[block as usize];
+        let mut segment = &self.segments[place.segment as usize];
+        while place.slot as usize + 1 == segment.len() {
+            place = segment.above?;
+            segment = &self.segments[place.segment as usize];
+        }
+        let mut target = segment.targets[place.slot as usize + 1];
+        for _ in 0..segment.lane {
+            target = self.segments[target as usize].targets[0];
+        }
+        Some(target)
+    }
+
     /// Notes that the block gained or lost entries.
     #[inline]
     pub fn resize(&mut self, block: BlockId, change: i32) {

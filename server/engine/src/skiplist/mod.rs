@@ -37,6 +37,7 @@ pub(crate) struct Skiplist {
     lanes: Lanes,
     index: Index,
     len: usize,
+    member_bytes: usize,
 }
 
 pub(crate) fn has_room(block: &Block, member: &[u8]) -> bool {
@@ -58,11 +59,22 @@ impl Skiplist {
             );
         }
         let len = blocks.iter().map(Block::len).sum();
-        Self { index: Index::build(&blocks, len), blocks, lanes, len }
+        let member_bytes = blocks.iter().map(Block::member_bytes).sum();
+        Self { index: Index::build(&blocks, len), blocks, lanes, len, member_bytes }
     }
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    pub fn member_bytes(&self) -> usize {
+        self.member_bytes
+    }
+
+    /// The blocks in order, from that of `first` on.
+    pub fn blocks_from(&self, first: Position) -> impl Iterator<Item = &Block> {
+        std::iter::successors(Some(first.block), |id| self.lanes.after(*id))
+            .map(|id| &self.blocks[id as usize])
     }
 
     #[inline]
@@ -170,13 +182,14 @@ impl Skiplist {
         let block = &mut self.blocks[id as usize];
         block.insert(block.count_below(entry), entry, hash.block_tag());
         self.lanes.resize(id, 1);
+        self.member_bytes += entry.member.len();
         id
     }
 
     #[inline]
     fn cut(&mut self, id: BlockId, run: Range<usize>) {
         self.lanes.resize(id, -(run.len() as i32));
-        self.blocks[id as usize].remove(run);
+        self.member_bytes -= self.blocks[id as usize].remove(run);
     }
 
     /// Halves a block. At either end of the set it starts an empty one for `entry` instead, so that
@@ -265,6 +278,7 @@ impl Skiplist {
         let order = self.lanes.verify(&self.blocks);
         assert_eq!(order.len(), self.blocks.len());
         assert_eq!(self.blocks.iter().map(Block::len).sum::<usize>(), self.len);
+        assert_eq!(self.blocks.iter().map(Block::member_bytes).sum::<usize>(), self.member_bytes);
         assert_eq!(self.index.census().0, self.len);
         for (id, block) in self.blocks.iter().enumerate() {
             assert!(block.len() <= MAX_BLOCK_ENTRIES && (block.len() > 0 || self.len == 0));

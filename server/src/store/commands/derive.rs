@@ -55,18 +55,21 @@ pub(super) enum Recipe {
 pub(crate) struct Prepared {
     sources: Vec<SortedSet>,
     result: SortedSet,
+    /// How many members computing it touched.
+    pub work: usize,
 }
 
 impl Derivation<'_> {
     /// Returns `None` unless the work is long.
     pub fn prepare(self, scope: &Scope) -> Option<impl FnOnce() -> Prepared + use<>> {
         let sources = self.read_sources(scope).ok()?;
-        (self.recipe.work(&sources) > work::LONG_MEMBERS).then(|| {
+        let work = self.recipe.work(&sources);
+        (work > work::LONG_MEMBERS).then(|| {
             let sources: Vec<_> = sources.into_iter().cloned().collect();
             let (recipe, limits) = (self.recipe, scope.keyspace.ziplist);
             move || {
                 let result = recipe.build(&sources.iter().collect::<Vec<_>>(), limits);
-                Prepared { sources, result }
+                Prepared { sources, result, work }
             }
         })
     }

@@ -100,6 +100,29 @@ pub(crate) fn is_write(command: &Kind) -> bool {
     matches!(handler(command), Handler::Write(_))
 }
 
+/// Whether the command can make the data larger. The others still run when space is short.
+pub(crate) fn may_grow(command: &Kind) -> bool {
+    match command {
+        Kind::Transaction(transaction) => {
+            transaction.commands.iter().flat_map(|command| &command.kind).any(may_grow)
+        }
+        Kind::Zrem(_)
+        | Kind::Zremrangebyrank(_)
+        | Kind::Zremrangebyscore(_)
+        | Kind::Zremrangebylex(_)
+        | Kind::Zpopmin(_)
+        | Kind::Zpopmax(_)
+        | Kind::Zmpop(_)
+        | Kind::Srem(_)
+        | Kind::Spop(_)
+        | Kind::Delete(_)
+        | Kind::Rename(_)
+        | Kind::Expire(_)
+        | Kind::Persist(_) => false,
+        other => is_write(other),
+    }
+}
+
 /// Whether the command reads the whole keyspace, and so names no key to lock or purge.
 pub(crate) fn is_keyless_read(command: &Kind) -> bool {
     matches!(command, Kind::Scan(_) | Kind::Dbsize(_))

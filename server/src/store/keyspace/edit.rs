@@ -77,16 +77,18 @@ impl Scope<'_> {
             return outcome;
         };
         value.expect_type(key, r#type)?;
+        keyspace.captures.preserve(hash, key, Some(value));
 
         // A ziplist is kept whole, as undoing its members would not bring its encoding back.
         let whole = (undoable && value.set.is_ziplist()).then(|| value.clone());
         let changes = (undoable && whole.is_none()).then(Vec::new);
-        let was_due = value.due();
+        let (was_due, old_bytes) = (value.due(), value.stored_bytes());
         let mut editor = Editor { value, limits, changes };
         let outcome = change(&mut editor);
 
         let Editor { value, changes, .. } = editor;
         keyspace.agenda.reschedule(key, was_due, value.due());
+        keyspace.resize(old_bytes, value.stored_bytes());
         let emptied = value.set.is_empty();
         if let Some(undo) = &mut self.undo {
             undo.push(match changes {
@@ -141,10 +143,15 @@ impl Scope<'_> {
     }
 
     fn replace(&mut self, key: &str, value: Option<Value>) -> Option<Value> {
-        let keyspace = self.keyspace;
-        let (due, added) = (value.as_ref().and_then(Value::due), value.is_some());
-        let old = self.shard_mut(keyspace.hash(key)).replace(key, value, |key| keyspace.hash(key));
+        let (keyspace, hash) = (self.keyspace, self.keyspace.hash(key));
+        let bytes =
+            |value: &Option<Value>| value.as_ref().map_or(0, |v| key.len() + v.stored_bytes());
+        let (due, new_bytes, added) =
+            (value.as_ref().and_then(Value::due), bytes(&value), value.is_some());
+        let old = self.shard_mut(hash).replace(key, value, |key| keyspace.hash(key));
+        keyspace.captures.preserve(hash, key, old.as_ref());
         keyspace.agenda.reschedule(key, old.as_ref().and_then(Value::due), due);
+        keyspace.resize(bytes(&old), new_bytes);
         self.keys_added += isize::from(added) - isize::from(old.is_some());
         old
     }

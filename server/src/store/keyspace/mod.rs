@@ -4,6 +4,7 @@
 //! rising order, before it looks at any: so there is no deadlock, and nobody sees half a command.
 
 mod agenda;
+mod capture;
 mod edit;
 mod scope;
 mod shard;
@@ -18,11 +19,12 @@ use std::{
 };
 
 use foldhash::quality::RandomState;
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockReadGuard};
 use zset_engine::{SortedSet, ZiplistLimits};
 
-use self::{agenda::Agenda, shard::Shard};
+use self::{agenda::Agenda, capture::Captures, shard::Shard};
 pub(crate) use self::{
+    capture::{Capture, Frozen},
     edit::Editor,
     scope::Scope,
     value::{EMPTY, Type, Value, set_score},
@@ -40,7 +42,9 @@ pub(crate) struct Keyspace {
     shards: Box<[Locked]>,
     hasher: RandomState,
     len: AtomicUsize,
+    stored_bytes: AtomicUsize,
     agenda: Agenda,
+    captures: Captures,
     trash: mpsc::Sender<SortedSet>,
     pub ziplist: ZiplistLimits,
 }
@@ -53,7 +57,9 @@ impl Keyspace {
             shards: (0..SHARDS).map(|_| Locked(RwLock::default())).collect(),
             hasher: RandomState::default(),
             len: AtomicUsize::new(0),
+            stored_bytes: AtomicUsize::new(0),
             agenda: Agenda::new(),
+            captures: Captures::default(),
             trash,
             ziplist,
         }
@@ -63,15 +69,18 @@ impl Keyspace {
         self.len.load(Relaxed)
     }
 
+    /// About how large a snapshot would be.
+    pub fn stored_bytes(&self) -> usize {
+        self.stored_bytes.load(Relaxed)
+    }
+
     pub fn due_keys(&self, now: Millis, most: usize) -> Vec<String> {
         self.agenda.due_keys(now, most)
     }
 
     /// Visits the keys of one shard, at one point in time.
     pub fn visit_shard(&self, shard: usize, mut visit: impl FnMut(&str, &Value)) {
-        let lock = &self.shards[shard].0;
-        let shard = work::lock(|time| lock.try_read_for(time), || lock.read());
-        shard.iter().for_each(|(key, value)| visit(key, value));
+        self.read_shard(shard).iter().for_each(|(key, value)| visit(key, value));
     }
 
     /// Drops a set, on another thread if it is large.
@@ -79,6 +88,18 @@ impl Keyspace {
         if set.len() > work::LONG_MEMBERS {
             self.trash.send(set).expect("the thread runs as long as its sender lives");
         }
+    }
+
+    #[inline]
+    fn read_shard(&self, shard: usize) -> RwLockReadGuard<'_, Shard> {
+        let lock = &self.shards[shard].0;
+        work::lock(|time| lock.try_read_for(time), || lock.read())
+    }
+
+    /// There is one writer, so this needs no atomic addition.
+    #[inline]
+    fn resize(&self, from_bytes: usize, to_bytes: usize) {
+        self.stored_bytes.store(self.stored_bytes() + to_bytes - from_bytes, Relaxed);
     }
 
     #[inline]

@@ -32,10 +32,7 @@ pub(crate) struct Scope<'a> {
 impl<'a> Scope<'a> {
     #[inline]
     pub fn reading(keyspace: &'a Arc<Keyspace>, keys: &[&str], now: Millis, seed: u64) -> Self {
-        Self::locking(keyspace, keys, now, seed, |shard| {
-            let lock = &keyspace.shards[shard].0;
-            Guard::Read(work::lock(|time| lock.try_read_for(time), || lock.read()))
-        })
+        Self::locking(keyspace, keys, now, seed, |shard| Guard::Read(keyspace.read_shard(shard)))
     }
 
     /// Purges what is due under `keys`, so that no write meets anything expired.

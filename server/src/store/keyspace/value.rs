@@ -52,13 +52,20 @@ impl Value {
         self.deadline.as_deref().copied()
     }
 
-    pub(super) fn set_deadline(&mut self, deadline: Option<Millis>) {
+    pub fn set_deadline(&mut self, deadline: Option<Millis>) {
         self.deadline = deadline.map(Box::new);
     }
 
     /// When the next purge has something to do here.
     pub fn due(&self) -> Option<Millis> {
         self.deadline()
+    }
+
+    /// About what the value takes in a snapshot, without its key.
+    #[inline]
+    pub fn stored_bytes(&self) -> usize {
+        let bytes_a_member = if self.r#type == Type::Set { 1 } else { 9 };
+        24 + self.set.member_bytes() + self.set.len() * bytes_a_member
     }
 
     #[inline]

@@ -1,0 +1,72 @@
+//! The `zset-server` command.
+
+mod args;
+
+use std::{io::IsTerminal, pin::pin, process::ExitCode};
+
+use anyhow::Context;
+use clap::Parser;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tracing_subscriber::EnvFilter;
+use zset_server::Server;
+
+use self::args::{Args, Tool};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    match run(&Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: &Args) -> anyhow::Result<()> {
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_new(&args.log).context("--log is not a valid filter")?)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+    match &args.tool {
+        Some(Tool::Repair { skip_entry }) => {
+            println!("{}", zset_server::repair(&args.data_dir(), skip_entry)?.join("\n"));
+            Ok(())
+        }
+        None => {
+            let runtime = tokio::runtime::Runtime::new()?;
+            let served = runtime.block_on(serve(args));
+            // Waits neither for a load that a signal cut short, nor for the data to be freed.
+            runtime.shutdown_background();
+            served
+        }
+    }
+}
+
+async fn serve(args: &Args) -> anyhow::Result<()> {
+    let config = args.config()?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut shutdown = pin!(async {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    });
+
+    let listener = (TcpListener::bind(&args.listen).await)
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
+    let address = listener.local_addr()?;
+    let server = tokio::select! {
+        server = Server::start(listener, config) => server?,
+        () = &mut shutdown => return Ok(()),
+    };
+    println!("zset-server {} listening on {address}", env!("CARGO_PKG_VERSION"));
+    server.run_until(shutdown).await
+}

@@ -1,0 +1,243 @@
+//! Starting from a data directory: the newest snapshot, then the log after it.
+//!
+//! Everything is read and judged before any file is changed. A bad frame is a torn write only if
+//! nothing shows that it had been synced; all other damage stops the start.
+
+use std::{
+    fs::File,
+    io::{self, BufReader},
+    path::Path,
+};
+
+use anyhow::{anyhow, bail};
+
+use super::{device::named, directory::Directory, segment::Segment};
+use crate::{
+    log::format::{
+        Fault,
+        entry::{ReplayError, replay},
+        frame::{Found, Frames},
+        header::{FileKind, HEADER_BYTES, Header, LogState},
+        snapshot,
+    },
+    store::Store,
+};
+
+pub(super) struct Recovered {
+    pub lineage: u64,
+    pub segment: Segment,
+    pub snapshot_bytes: u64,
+    pub log_bytes: u64,
+}
+
+/// A log file that has been replayed.
+struct Replayed {
+    header: Header,
+    last: u64,
+    /// Where the frames start that may not be on disk yet, and where all whole frames end.
+    unsynced: u64,
+    end: u64,
+    torn: Vec<u8>,
+}
+
+pub(super) fn reader(path: &Path) -> io::Result<BufReader<File>> {
+    Ok(BufReader::with_capacity(1 << 20, named("open", path, File::open(path))?))
+}
+
+/// Words a fault for the operator. `advice` is the way forward from damage.
+pub(super) fn explain(path: &Path, fault: Fault, advice: &str) -> anyhow::Error {
+    let file = path.display();
+    match fault {
+        Fault::Damaged { offset, what } => {
+            anyhow!("{file} is damaged at offset {offset}: {what}. {advice}")
+        }
+        Fault::Newer(what) => anyhow!(
+            "{file} was written by a newer zset-server ({what}). No file was changed. Run that version or a later one."
+        ),
+        Fault::Io(error) => anyhow!(error).context(format!("cannot read {file}")),
+    }
+}
+
+pub(super) fn crashed(
+    directory: &Directory,
+    path: &Path,
+    index: u64,
+    offset: u64,
+) -> anyhow::Error {
+    anyhow!(
+        "entry {index} of {} at offset {offset} crashes the server, which is a bug in zset. No file \
+         was changed. To go on without that entry, run `zset-server repair --data-dir {} \
+         --skip-entry {index}`.",
+        path.display(),
+        directory.path.display()
+    )
+}
+
+/// The directory must hold a log or a snapshot.
+pub(super) fn recover(
+    directory: &Directory,
+    store: &Store,
+    syncs_each: bool,
+) -> anyhow::Result<Recovered> {
+    let advice = format!(
+        "No file was changed. Restore a backup into an empty directory with --restore, or keep what \
+         can be read with `zset-server repair --data-dir {}`.",
+        directory.path.display()
+    );
+    let missing = |first| {
+        let path = directory.file(FileKind::Log, first);
+        anyhow!("{} is missing, with the entries from {first} on. {advice}", path.display())
+    };
+
+    let base = directory.list(FileKind::Snapshot)?.pop();
+    let (mut lineage, mut snapshot_bytes) = (None, 0);
+    if let Some(index) = base {
+        let path = directory.file(FileKind::Snapshot, index);
+        let header = snapshot::load(reader(&path)?, store)
+            .and_then(|header| belongs(&header, index, &mut lineage))
+            .map(|()| path.metadata());
+        snapshot_bytes = header.map_err(|fault| explain(&path, fault, &advice))??.len();
+    }
+
+    let mut firsts = directory.list(FileKind::Log)?;
+    firsts.retain(|first| *first > base.unwrap_or(0));
+    let (mut next, mut files) = (base.unwrap_or(0) + 1, Vec::new());
+    for &first in &firsts {
+        let path = directory.file(FileKind::Log, first);
+        if first != next && base.is_none() && files.is_empty() {
+            let snapshot = directory.file(FileKind::Snapshot, first - 1);
+            bail!("{} is missing, or the log files before it are. {advice}", snapshot.display());
+        } else if first != next {
+            return Err(missing(next));
+        }
+        let file = match replay_file(&path, first, &mut lineage, store) {
+            Ok(file) if file.torn.is_empty() || Some(&first) == firsts.last() => file,
+            Ok(file) => return Err(explain(&path, bad_entry(&file), &advice)),
+            Err(Stop::Fault(fault)) => return Err(explain(&path, fault, &advice)),
+            Err(Stop::Crashed { index, offset }) => {
+                return Err(crashed(directory, &path, index, offset));
+            }
+        };
+        next = file.last + 1;
+        files.push(file);
+    }
+    let log_bytes = files.iter().map(|file| file.end - HEADER_BYTES as u64).sum();
+    let newest = files.pop().filter(|file| file.header.state != LogState::Continued);
+    let newest = newest.ok_or_else(|| missing(next))?;
+
+    // A crash may have come between a rename and its sync.
+    directory.sync()?;
+    directory.remove_drafts()?;
+    directory.remove_before(base.unwrap_or(0))?;
+    for file in files.iter().filter(|file| file.header.state != LogState::Continued) {
+        resume(directory, file, syncs_each)?.seal(LogState::Continued)?;
+    }
+    let segment = resume(directory, &newest, syncs_each)?;
+    Ok(Recovered { lineage: newest.header.lineage, segment, snapshot_bytes, log_bytes })
+}
+
+fn belongs(header: &Header, index: u64, lineage: &mut Option<u64>) -> Result<(), Fault> {
+    if header.index != index {
+        return Err(Fault::damaged(
+            0,
+            format!("its header says {}, unlike its name", header.index),
+        ));
+    }
+    if *lineage.get_or_insert(header.lineage) != header.lineage {
+        return Err(Fault::damaged(
+            0,
+            "it comes from another data directory than the files before it",
+        ));
+    }
+    Ok(())
+}
+
+enum Stop {
+    Fault(Fault),
+    Crashed { index: u64, offset: u64 },
+}
+
+impl<T: Into<Fault>> From<T> for Stop {
+    fn from(fault: T) -> Self {
+        Self::Fault(fault.into())
+    }
+}
+
+fn replay_file(
+    path: &Path,
+    first: u64,
+    lineage: &mut Option<u64>,
+    store: &Store,
+) -> Result<Replayed, Stop> {
+    let mut file = reader(path)?;
+    let len = file.get_ref().metadata()?.len();
+    let header = Header::read(&mut file, FileKind::Log)?;
+    belongs(&header, first, lineage)?;
+    if len < header.len {
+        let what = format!("the file ends here, but was {} bytes long", header.len);
+        return Err(Fault::damaged(len, what).into());
+    }
+
+    let (mut frames, mut last) = (Frames::new(file, header.marker), first - 1);
+    // The ends of the last entry known to be synced, and of those after it.
+    let mut ends = std::collections::VecDeque::from([HEADER_BYTES as u64]);
+    while let offset = frames.offset
+        && let Some((frame, payload)) = frames.next()?
+    {
+        if frame.index != last + 1 {
+            let what = format!("entry {} stands where {} belongs", frame.index, last + 1);
+            return Err(Fault::damaged(offset, what).into());
+        }
+        replay(store, payload, offset).map_err(|error| match error {
+            ReplayError::Fault(fault) => Stop::Fault(fault),
+            ReplayError::Crashed => Stop::Crashed { index: frame.index, offset },
+        })?;
+        last = frame.index;
+        ends.push_back(frames.offset);
+        let unsynced = last.saturating_sub(frame.synced.max(header.synced)) as usize;
+        ends.drain(..ends.len().saturating_sub(unsynced + 1));
+    }
+
+    let end = frames.offset;
+    let mut torn = frames.into_rest()?;
+    torn.truncate(torn.iter().rposition(|byte| *byte != 0).map_or(0, |at| at + 1));
+    let file = Replayed { header, last, unsynced: ends[0], end, torn };
+    if was_synced(&file) { Err(bad_entry(&file).into()) } else { Ok(file) }
+}
+
+/// Whether anything shows that the entry after the last whole one had reached the disk.
+fn was_synced(Replayed { header, last, torn, .. }: &Replayed) -> bool {
+    // Zeros at its end were trimmed, and may belong to a header.
+    let padded = [torn, &[0; 64][..]].concat();
+    let marker = Some(header.marker);
+    let is_followed = Found::at(&padded, marker).is_some_and(|bad| bad.len() < torn.len());
+    header.synced > *last
+        || header.state != LogState::Open && !torn.is_empty()
+        || header.syncs_each && is_followed
+        || Found::all(&padded, marker).any(|(_, later)| later.frame.synced > *last)
+}
+
+fn bad_entry(file: &Replayed) -> Fault {
+    let what = format!("entry {} is not whole, and no crash explains that", file.last + 1);
+    Fault::damaged(file.end, what)
+}
+
+fn resume(directory: &Directory, file: &Replayed, syncs_each: bool) -> io::Result<Segment> {
+    let path = directory.file(FileKind::Log, file.header.index);
+    if !file.torn.is_empty() {
+        let name = format!("torn-{:020}-{:08x}", file.last + 1, crc32fast::hash(&file.torn));
+        let draft = directory.draft(directory.path.join(name))?;
+        draft.file.write(0, &file.torn)?;
+        draft.file.sync()?;
+        tracing::warn!(
+            log = %path.display(),
+            offset = file.end,
+            bytes = file.torn.len(),
+            kept_in = %directory.publish(draft)?.path.display(),
+            "dropped a torn write at the end of the log"
+        );
+    }
+    let mut segment = Segment::new(directory.open(path)?, file.header, file.end, file.last);
+    segment.resume(file.unsynced, file.torn.len() as u64, syncs_each)?;
+    Ok(segment)
+}

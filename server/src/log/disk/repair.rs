@@ -1,0 +1,188 @@
+//! Rebuilding a damaged directory from every frame that is still whole.
+
+use std::{fs, path::Path, sync::Arc};
+
+use anyhow::{Context, bail};
+use zset_engine::ZiplistLimits;
+
+use super::{
+    device::{RealDevice, named},
+    directory::{Directory, create_private},
+    recovery::{crashed, explain, recover},
+    snapshots,
+};
+use crate::{
+    error::Quoted,
+    log::format::{
+        Fault,
+        entry::{ReplayError, replay},
+        frame::Found,
+        header::{FileKind, HEADER_BYTES, Header, LogState},
+        snapshot::{Loader, Shortfall},
+    },
+    store::Store,
+};
+
+/// Makes the directory usable again, leaving out the log entries `skip`, and tells what was lost,
+/// a line each. The former files are kept in a folder inside it.
+pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
+    let directory = Directory::lock(path, Arc::new(RealDevice))?;
+    let (snapshots, logs) = (directory.list(FileKind::Snapshot)?, directory.list(FileKind::Log)?);
+    if snapshots.is_empty() && logs.is_empty() {
+        bail!("{} holds no zset data", path.display());
+    }
+    let new_store = || Store::new(ZiplistLimits::DEFAULT);
+    if skip.is_empty() && recover(&directory, &new_store(), true).is_ok() {
+        return Ok(vec![format!("{} needs no repair.", path.display())]);
+    }
+
+    let base = snapshots.last().copied();
+    let mut salvage = Salvage {
+        directory: &directory,
+        store: new_store(),
+        next: base.unwrap_or(0) + 1,
+        report: vec![],
+    };
+    if let Some(index) = base {
+        salvage.snapshot(&directory.file(FileKind::Snapshot, index))?;
+    }
+    let (mut skip, mut state) = (skip.to_vec(), LogState::Continued);
+    for first in logs.iter().filter(|first| **first > base.unwrap_or(0)) {
+        state = salvage.log(*first, &mut skip)?;
+    }
+    if let Some(index) = skip.first() {
+        bail!("the log has no entry {index} to skip. No file was changed.");
+    }
+    let Salvage { store, next, mut report, .. } = salvage;
+    if state == LogState::Continued {
+        report.push(format!("Lost any entries from {next} on: their log file is missing."));
+    }
+
+    let index = next.max(logs.last().map_or(0, |first| first + 1));
+    let aside = path.join(format!("before-repair-{index}-{:08x}", fastrand::u32(..)));
+    create_private(&aside, &RealDevice)?;
+    let files = (snapshots.iter().map(|index| directory.file(FileKind::Snapshot, *index)))
+        .chain(logs.iter().map(|index| directory.file(FileKind::Log, *index)));
+    for file in files {
+        let name = file.file_name().context("a file has a name")?;
+        named("keep", &file, fs::hard_link(&file, aside.join(name)))?;
+    }
+    Directory::lock(&aside, Arc::new(RealDevice))?.sync()?;
+    snapshots::found(&directory, &store, index, true)?.segment.seal(LogState::Closed)?;
+
+    if report.is_empty() {
+        report.push("No entry or key was lost.".into());
+    }
+    report.push(format!(
+        "Kept {} keys. The former files are in {}.",
+        store.key_count(),
+        aside.display()
+    ));
+    Ok(report)
+}
+
+struct Salvage<'a> {
+    directory: &'a Directory,
+    store: Store,
+    /// The entry that should come next.
+    next: u64,
+    report: Vec<String>,
+}
+
+/// A file's bytes, and its header if that is whole.
+fn read(path: &Path, kind: FileKind) -> anyhow::Result<(Vec<u8>, Option<Header>)> {
+    let bytes = named("read", path, fs::read(path))?;
+    match Header::read(&bytes[..], kind) {
+        Ok(header) => Ok((bytes, Some(header))),
+        Err(Fault::Damaged { .. }) => Ok((bytes, None)),
+        Err(fault) => Err(explain(path, fault, "")),
+    }
+}
+
+fn whole_frames(
+    bytes: &[u8],
+    header: Option<Header>,
+) -> impl Iterator<Item = (usize, Found, &[u8])> {
+    Found::all(bytes, header.map(|header| header.marker))
+        .filter_map(|(offset, found)| Some((offset, found, found.payload(&bytes[offset..])?)))
+}
+
+impl Salvage<'_> {
+    fn snapshot(&mut self, path: &Path) -> anyhow::Result<()> {
+        let (bytes, header) = read(path, FileKind::Snapshot)?;
+        let (mut loader, mut end, mut is_complete) =
+            (Loader::new(&self.store), HEADER_BYTES, false);
+        let file = path.display();
+        for (offset, found, payload) in whole_frames(&bytes, header) {
+            let Ok(is_last) = loader.add(payload) else { continue };
+            if offset > end {
+                self.report.push(format!("Lost the keys in bytes {end} to {offset} of {file}."));
+            }
+            (end, is_complete) = (offset + found.len(), is_last);
+        }
+        if !is_complete {
+            self.report.push(format!("Lost the keys from byte {end} of {file} on."));
+        }
+        for Shortfall { key, lost, total } in loader.finish() {
+            self.report
+                .push(format!("Lost {lost} of the {total} members of key {}.", Quoted(&key)));
+        }
+        Ok(())
+    }
+
+    fn log(&mut self, first: u64, skip: &mut Vec<u64>) -> anyhow::Result<LogState> {
+        let path = self.directory.file(FileKind::Log, first);
+        let (bytes, header) = read(&path, FileKind::Log)?;
+        self.lose_before(first, "their file is missing or damaged");
+        let (file, mut end) = (path.display(), HEADER_BYTES);
+        for (offset, found, payload) in whole_frames(&bytes, header) {
+            let index = found.frame.index;
+            if index < self.next {
+                continue;
+            }
+            self.lose_before(index, &format!("bytes {end} to {offset} of {file} are damaged"));
+            (self.next, end) = (index + 1, offset + found.len());
+            if skip.extract_if(.., |skipped| *skipped == index).count() > 0 {
+                self.report.push(format!("Skipped entry {index}, as asked."));
+                continue;
+            }
+            match replay(&self.store, payload, offset as u64) {
+                Ok(()) => {}
+                Err(ReplayError::Fault(Fault::Damaged { what, .. })) => {
+                    self.report.push(format!("Lost entry {index}: {what}."));
+                }
+                Err(ReplayError::Fault(fault)) => return Err(explain(&path, fault, "")),
+                Err(ReplayError::Crashed) => {
+                    return Err(crashed(self.directory, &path, index, offset as u64));
+                }
+            }
+        }
+        let Header { synced, len, state, .. } = header.unwrap_or_default();
+        let has_remains = bytes.iter().skip(end).any(|byte| *byte != 0);
+        if state != LogState::Open || synced >= self.next {
+            self.lose_before(synced + 1, &format!("{file} is damaged from byte {end} on"));
+        }
+        if state == LogState::Open
+            && (has_remains || (bytes.len() as u64) < len.max(HEADER_BYTES as u64))
+        {
+            let next = self.next;
+            self.report.push(format!(
+                "Lost any entries from {next} on: {file} is damaged from byte {end} on."
+            ));
+        }
+        Ok(state)
+    }
+
+    fn lose_before(&mut self, index: u64, why: &str) {
+        match (self.next, index.saturating_sub(1)) {
+            (first, last) if first == last => {
+                self.report.push(format!("Lost entry {first}: {why}."))
+            }
+            (first, last) if first < last => {
+                self.report.push(format!("Lost entries {first} to {last}: {why}."))
+            }
+            _ => {}
+        }
+        self.next = self.next.max(index);
+    }
+}

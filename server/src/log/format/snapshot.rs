@@ -1,0 +1,230 @@
+//! Snapshots, which are backups too: frames of protobuf chunks, the last of them marked.
+
+use std::io::Read;
+
+use compact_str::CompactString;
+use prost::Message;
+use zset_engine::{Builder, Entry, Score};
+
+use super::{
+    Fault,
+    frame::{Frame, Frames},
+    header::{FileKind, Header},
+};
+use crate::{
+    limits::CHUNK_BYTES,
+    store::{Capture, Frozen, Store, Type, Value, set_score},
+};
+
+#[derive(Message)]
+struct Chunk {
+    #[prost(message, repeated, tag = 1)]
+    parts: Vec<Part>,
+    #[prost(bool, tag = 2)]
+    is_last: bool,
+}
+
+/// A run of one key's entries, in order. Each part names its key, so that a repair can use it
+/// without the one before.
+#[derive(Message)]
+struct Part {
+    #[prost(string, tag = 1)]
+    key: String,
+    #[prost(bool, tag = 2)]
+    is_set: bool,
+    #[prost(int64, optional, tag = 3)]
+    deadline: Option<i64>,
+    /// All members, joined.
+    #[prost(bytes, tag = 4)]
+    members: Vec<u8>,
+    #[prost(uint32, repeated, tag = 5)]
+    member_lengths: Vec<u32>,
+    /// Empty for a set.
+    #[prost(double, repeated, tag = 6)]
+    scores: Vec<f64>,
+    /// How many entries the key has in all its parts.
+    #[prost(uint64, tag = 7)]
+    total: u64,
+}
+
+/// Yields the bytes of a snapshot, a frame at a time.
+pub(crate) struct SnapshotWriter {
+    header: Header,
+    capture: Capture,
+    unfinished: Option<(CompactString, Frozen, u64)>,
+    frames: u64,
+    is_done: bool,
+}
+
+impl SnapshotWriter {
+    /// `capture` shows the state after entry `index`.
+    pub fn new(capture: Capture, lineage: u64, index: u64) -> Self {
+        let header = Header::new(lineage, index);
+        Self { header, capture, unfinished: None, frames: 0, is_done: false }
+    }
+
+    pub fn index(&self) -> u64 {
+        self.header.index
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    fn next_chunk(&mut self) -> Chunk {
+        let (mut parts, mut bytes) = (Vec::new(), 0);
+        while bytes < CHUNK_BYTES {
+            let begin = |(key, value): (_, Frozen)| {
+                let total = value.entries.len() as u64;
+                (key, value, total)
+            };
+            let next = self.unfinished.take().or_else(|| self.capture.next().map(begin));
+            let Some((key, mut value, total)) = next else { return Chunk { parts, is_last: true } };
+
+            let (is_set, deadline) = (value.r#type == Type::Set, value.deadline);
+            let mut part =
+                Part { key: key.to_string(), is_set, deadline, total, ..Part::default() };
+            // Each part takes a fair share of entries, however long its key is.
+            let room = CHUNK_BYTES - bytes;
+            part.member_lengths.reserve(value.entries.len().min(room / 16));
+            let mut filled = 0;
+            while filled < room
+                && let Some(Entry { score, member }) = value.entries.pop_front()
+            {
+                part.members.extend_from_slice(member);
+                part.member_lengths.push(member.len() as u32);
+                if !is_set {
+                    part.scores.push(score.get());
+                }
+                filled += member.len() + size_of::<f64>();
+            }
+            bytes += filled + key.len();
+            parts.push(part);
+            self.unfinished = (!value.entries.is_empty()).then_some((key, value, total));
+        }
+        Chunk { parts, is_last: false }
+    }
+}
+
+impl Iterator for SnapshotWriter {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        if self.is_done {
+            return None;
+        }
+        let (chunk, mut buffer) = (self.next_chunk(), Frame::buffer());
+        buffer.reserve(chunk.encoded_len());
+        chunk.encode_raw(&mut buffer);
+        Frame { marker: self.header.marker, index: self.frames, ..Frame::default() }
+            .finish(&mut buffer);
+        if self.frames == 0 {
+            buffer.splice(..0, self.header.encode(FileKind::Snapshot));
+        }
+        self.frames += 1;
+        self.is_done = chunk.is_last;
+        Some(buffer)
+    }
+}
+
+/// Loads a whole snapshot, or fails.
+pub(crate) fn load(mut file: impl Read, store: &Store) -> Result<Header, Fault> {
+    let header = Header::read(&mut file, FileKind::Snapshot)?;
+    let (mut frames, mut loader) = (Frames::new(file, header.marker), Loader::new(store));
+    for number in 0.. {
+        let offset = frames.offset;
+        let damaged = |what: &str| Fault::damaged(offset, what);
+        let (frame, payload) = frames.next()?.ok_or(damaged("a frame is cut short or changed"))?;
+        if frame.index != number {
+            return Err(damaged("a frame is missing or repeated"));
+        }
+        if loader.add(payload).map_err(damaged)? {
+            break;
+        }
+    }
+    let end = frames.offset;
+    if frames.next()?.is_some() || !frames.into_rest()?.is_empty() {
+        return Err(Fault::damaged(end, "there is data after the last frame"));
+    }
+    match loader.finish().first() {
+        Some(_) => Err(Fault::damaged(end, "a key lacks entries")),
+        None => Ok(header),
+    }
+}
+
+/// A key that came with fewer entries than it had.
+pub(crate) struct Shortfall {
+    pub key: String,
+    pub lost: u64,
+    pub total: u64,
+}
+
+pub(crate) struct Loader<'a> {
+    store: &'a Store,
+    /// The key being built, without its entries, and how many those are so far.
+    open: Option<(Part, u64)>,
+    builder: Builder,
+    shortfalls: Vec<Shortfall>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        Self { store, open: None, builder: Builder::default(), shortfalls: Vec::new() }
+    }
+
+    /// Takes the payload of a frame, and tells whether it was the last.
+    pub fn add(&mut self, payload: &[u8]) -> Result<bool, &'static str> {
+        let chunk = Chunk::decode(payload).map_err(|_| "a chunk cannot be decoded")?;
+        chunk.parts.into_iter().try_for_each(|part| self.add_part(part))?;
+        Ok(chunk.is_last)
+    }
+
+    pub fn finish(mut self) -> Vec<Shortfall> {
+        self.close_key();
+        self.shortfalls
+    }
+
+    fn add_part(&mut self, mut part: Part) -> Result<(), &'static str> {
+        const MALFORMED: &str = "a key's entries are malformed";
+        if self.open.as_ref().is_some_and(|(open, _)| open.key != part.key) {
+            self.close_key();
+        }
+        let (members, lengths, scores, is_set) = (
+            std::mem::take(&mut part.members),
+            std::mem::take(&mut part.member_lengths),
+            std::mem::take(&mut part.scores),
+            part.is_set,
+        );
+        let (_, count) = self.open.get_or_insert((part, 0));
+        let (mut rest, mut scores) = (str::from_utf8(&members).or(Err(MALFORMED))?, scores.iter());
+        for length in lengths {
+            let member;
+            (member, rest) = rest.split_at_checked(length as usize).ok_or(MALFORMED)?;
+            let score = if is_set {
+                Some(set_score())
+            } else {
+                scores.next().copied().and_then(Score::new)
+            };
+            let entry = Entry { score: score.ok_or(MALFORMED)?, member: member.as_bytes() };
+            if self.builder.last().is_some_and(|last| last >= entry) {
+                return Err(MALFORMED);
+            }
+            self.builder.push(entry);
+            *count += 1;
+        }
+        Ok(())
+    }
+
+    fn close_key(&mut self) {
+        let Some((Part { key, is_set, deadline, total, .. }, count)) = self.open.take() else {
+            return;
+        };
+        let set = self.builder.finish(self.store.ziplist_limits());
+        let mut value = Value::new(if is_set { Type::Set } else { Type::Zset }, set);
+        value.set_deadline(deadline);
+        self.store.restore(&key, value);
+        if count != total {
+            self.shortfalls.push(Shortfall { key, lost: total.saturating_sub(count), total });
+        }
+    }
+}

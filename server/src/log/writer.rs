@@ -1,0 +1,197 @@
+//! The one task that writes. It handles a group at a time: gather, log, apply, reply.
+
+use std::{
+    io,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use anyhow::Context;
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio_util::task::AbortOnDropHandle;
+use zset_proto::{Reason, v1::command::Kind};
+
+use super::{
+    Sequencer, SnapshotWriter,
+    disk::{AppendError, DiskLog},
+    format::{entry::EntryWriter, header::random_id},
+    group::{Submission, Work},
+    waiters::WaiterId,
+};
+use crate::{clock::Clock, error::Error, store::Stamp};
+
+/// How often an idle log is looked after.
+const TICK: Duration = Duration::from_millis(100);
+/// With `--fsync interval`. It leaves half a second for the tick and the sync itself.
+const SYNC_INTERVAL: Duration = Duration::from_millis(500);
+/// What a member of a long command weighs in the log, for the time that it takes to replay.
+const REPLAY_BYTES_A_MEMBER: u64 = 8;
+
+#[derive(Default)]
+struct Group {
+    pops: Vec<(WaiterId, Kind)>,
+    submissions: Vec<Submission>,
+}
+
+pub(crate) struct Writer {
+    sequencer: Sequencer,
+    clock: Arc<dyn Clock>,
+    /// `None` in memory, where an entry is as durable as it gets once it has its place.
+    disk: Option<Box<DiskLog>>,
+    /// With `--fsync interval`, the next sync or the one under way.
+    syncing: Option<JoinHandle<io::Result<()>>>,
+}
+
+impl Writer {
+    pub fn new(sequencer: Sequencer, clock: Arc<dyn Clock>, disk: Option<DiskLog>) -> Self {
+        Self { sequencer, clock, disk: disk.map(Box::new), syncing: None }
+    }
+
+    /// Ends once the sequencer is closed, or with an error if the log fails.
+    pub async fn run(mut self) -> anyhow::Result<()> {
+        let shared = Arc::clone(&self.sequencer.shared);
+        let _ticks = self.disk.is_some().then(|| {
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                loop {
+                    tokio::time::sleep(TICK).await;
+                    shared.has_work.notify_one();
+                }
+            }))
+        });
+        let ended = self.write_until_closed().await;
+        self.sequencer.refuse_all();
+        ended.context(
+            "the log failed. Mend the disk, then start again: acknowledged writes are safe",
+        )?;
+        match self.disk.take() {
+            Some(disk) => spawn_blocking(|| disk.close()).await?.context("cannot seal the log"),
+            None => Ok(()),
+        }
+    }
+
+    async fn write_until_closed(&mut self) -> io::Result<()> {
+        let mut group = Group::default();
+        loop {
+            self.look_after_disk().await?;
+            self.start_backups();
+            let closed = self.gather(&mut group);
+            if !group.pops.is_empty() || !group.submissions.is_empty() {
+                let stamp = Stamp { now: self.clock.now(), seed: fastrand::u64(..) };
+                match self.log(stamp, &group).await {
+                    Ok(()) => self.apply(stamp, &mut group),
+                    Err(AppendError::NoSpace(error)) => {
+                        tracing::debug!(%error, "refused a group of writes");
+                        self.refuse(&mut group, &Error::disk_full());
+                    }
+                    Err(AppendError::Failed(error)) => {
+                        let message = "the disk failed; after a restart this write may be applied";
+                        self.refuse(&mut group, &Error::new(Reason::OutcomeUnknown, message));
+                        return Err(error);
+                    }
+                }
+                tokio::task::coop::consume_budget().await;
+            } else if closed {
+                return Ok(());
+            } else {
+                self.sequencer.shared.has_work.notified().await;
+            }
+        }
+    }
+
+    /// Returns whether the sequencer is closed.
+    fn gather(&self, group: &mut Group) -> bool {
+        let Sequencer { shared, store } = &self.sequencer;
+        let (mut waiters, mut queue) = (shared.waiters.lock(), shared.queue.lock());
+        queue.take_group(&mut group.submissions);
+        group.pops = waiters.propose(store, |key| queue.is_reserved(key));
+        queue.closed
+    }
+
+    async fn log(&mut self, stamp: Stamp, group: &Group) -> Result<(), AppendError> {
+        if self.disk.is_none() {
+            return Ok(());
+        }
+        let (mut entry, mut long_work) = (EntryWriter::new(stamp), 0);
+        group.pops.iter().for_each(|(_, pop)| entry.command(pop));
+        for Submission { work, .. } in &group.submissions {
+            work.commands().for_each(|command| entry.command(command));
+            match work {
+                Work::Purge(keys) => keys.iter().for_each(|key| entry.purge(key)),
+                Work::Prepared(_, prepared) => long_work += prepared.work as u64,
+                Work::Commands(_) => {}
+            }
+        }
+        let buffer = entry.into_buffer();
+        self.on_disk(move |disk| disk.append(buffer, long_work * REPLAY_BYTES_A_MEMBER)).await
+    }
+
+    fn apply(&self, stamp: Stamp, group: &mut Group) {
+        // Half an applied command must never be read, and these locks are not poisoned.
+        let _abort = scopeguard::guard_on_unwind((), |()| std::process::abort());
+        let Sequencer { shared, store } = &self.sequencer;
+        let mut applier = store.applier(stamp);
+        for (id, pop) in group.pops.drain(..) {
+            let result = applier.apply(&pop, None);
+            shared.waiters.lock().settle(id, result);
+        }
+        for Submission { work, reply } in group.submissions.drain(..) {
+            // Stirring ahead of the write is enough: pops are proposed only after this group.
+            if let mut waiters = shared.waiters.lock()
+                && !waiters.is_empty()
+            {
+                work.written_keys().for_each(|key| waiters.stir(key));
+            }
+            // The caller may have gone.
+            _ = reply.send(Ok(work.apply(&mut applier)));
+        }
+    }
+
+    fn refuse(&self, group: &mut Group, error: &Error) {
+        for (id, _) in group.pops.drain(..) {
+            self.sequencer.shared.waiters.lock().settle(id, Err(error.clone()));
+        }
+        for submission in group.submissions.drain(..) {
+            _ = submission.reply.send(Err(error.clone()));
+        }
+    }
+
+    fn start_backups(&self) {
+        let Sequencer { shared, store } = &self.sequencer;
+        for backup in std::mem::take(&mut shared.queue.lock().backups) {
+            // A backup starts a history of its own.
+            _ = backup.send(SnapshotWriter::new(store.capture(), random_id(), 0));
+        }
+    }
+
+    async fn look_after_disk(&mut self) -> io::Result<()> {
+        let Some(disk) = &self.disk else { return Ok(()) };
+        if let Some(sync) = self.syncing.take_if(|sync| sync.is_finished()) {
+            sync.await??;
+        }
+        if let (None, Some(syncer)) = (&self.syncing, disk.unsynced()) {
+            self.syncing = Some(tokio::spawn(async move {
+                tokio::time::sleep(SYNC_INTERVAL).await;
+                spawn_blocking(move || syncer.sync()).await?
+            }));
+        }
+        if disk.needs_maintenance() {
+            let maintain = |disk: &mut DiskLog| disk.maintain().map(|()| disk.is_short_of_space());
+            let is_short = self.on_disk(maintain).await?;
+            self.sequencer.shared.is_disk_short.store(is_short, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Lends the log to a thread that may block, so that calls go on arriving meanwhile.
+    async fn on_disk<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&mut DiskLog) -> T + Send + 'static,
+    ) -> T {
+        let mut disk = self.disk.take().expect("only a log on disk is lent");
+        let lent = spawn_blocking(move || (work(&mut disk), disk)).await;
+        let (result, disk) =
+            lent.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        self.disk = Some(disk);
+        result
+    }
+}
