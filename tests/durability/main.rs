@@ -1,0 +1,1 @@
+//! That no acknowledged write is lost.
