@@ -1,5 +1,6 @@
 //! The server's replies, as the values that Redis would send.
 
+mod digits;
 mod score;
 mod shape;
 

@@ -1,5 +1,7 @@
 //! Prints scores as Redis does.
 
+use super::digits::decimal;
+
 /// Whole numbers up to this size print in full.
 const MAX_PLAIN_INTEGER: f64 = (1u64 << 62) as f64;
 
@@ -13,6 +15,7 @@ pub fn format_score(score: f64) -> String {
     }
     let sign = if score < 0.0 { "-" } else { "" };
     let (digits, scale) = decimal(score.abs());
+    let digits = digits.to_string();
     let length = digits.len() as i32;
     let exponent = scale + length - 1;
     let zeros = |count: i32| "0".repeat(count as usize);
@@ -28,17 +31,4 @@ pub fn format_score(score: f64) -> String {
         let (whole, fraction) = digits.split_at(exponent as usize + 1);
         format!("{sign}{whole}.{fraction}")
     }
-}
-
-/// Significant digits, and the power of ten to multiply them by.
-fn decimal(value: f64) -> (String, i32) {
-    let mut buffer = dtoa::Buffer::new();
-    let text = buffer.format_finite(value);
-    let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let all = [whole, fraction].concat();
-    let digits = all.trim_end_matches('0');
-    let scale = exponent.parse::<i32>().unwrap() - fraction.len() as i32
-        + (all.len() - digits.len()) as i32;
-    (digits.trim_start_matches('0').to_owned(), scale)
 }
