@@ -116,6 +116,9 @@ fn verdict(target: Option<Target>, ours: Option<Sample>, ratio: Option<f64>) -> 
         Some(Target::UnderMs(limit)) => {
             (format!("under {limit} ms"), ours.map(|ours| ours.value * 1e3 < limit))
         }
+        Some(Target::UnderTimes(limit)) => {
+            (format!("under {limit}x"), ours.map(|ours| ours.value < limit))
+        }
     };
     if met == Some(false) { format!("{text}, **missed**") } else { text }
 }
@@ -129,6 +132,7 @@ pub fn figure(unit: Unit, sample: Option<Sample>) -> String {
         (Unit::Rate, Some(rate)) => format!("{}/s", three_digits(rate)),
         (Unit::Seconds, Some(seconds)) => time(seconds),
         (Unit::Bytes, Some(bytes)) => format!("{} B", three_digits(bytes)),
+        (Unit::Slowdown, Some(factor)) => format!("{factor:.2}x"),
     }
 }
 

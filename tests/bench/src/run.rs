@@ -86,7 +86,7 @@ impl Sitting<'_> {
             let started = Instant::now();
             let mut result = Ok(());
             for round in rounds.clone() {
-                result = bounded(self.round::<W>(&server, outcome, round)).await;
+                result = bounded(self.round::<W>(&mut server, outcome, round)).await;
                 if result.is_err() {
                     break;
                 }
@@ -108,7 +108,7 @@ impl Sitting<'_> {
 
     async fn round<W: Wire>(
         &self,
-        server: &Server,
+        server: &mut Server,
         outcome: &mut Outcome,
         round: usize,
     ) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::options::Options;
 
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
+#[derive(Clone)]
 pub struct Cores {
     pub server: Vec<usize>,
     pub load: usize,

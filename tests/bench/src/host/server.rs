@@ -9,14 +9,18 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use nix::{time::ClockId, unistd::Pid};
+use nix::{
+    sys::signal::{Signal, kill},
+    time::ClockId,
+    unistd::Pid,
+};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
 use super::{Cores, Product, Programs};
 use crate::rows::Durability;
 
-const START_LIMIT: Duration = Duration::from_secs(30);
+const START_LIMIT: Duration = Duration::from_secs(100);
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
 const LOG_FILE: &str = "server.log";
 const LOG_TAIL_LINES: usize = 10;
@@ -28,8 +32,23 @@ pub struct Server {
     pub cli: PathBuf,
     /// The resident memory before any data.
     pub empty_bytes: u64,
+    launch: Launch,
     child: Child,
     directory: TempDir,
+}
+
+struct Launch {
+    command: Command,
+    cores: Cores,
+    ready_line: &'static str,
+}
+
+impl Launch {
+    fn spawn(&mut self, directory: &Path) -> Result<Child> {
+        let log = File::create(directory.join(LOG_FILE))?;
+        let command = self.command.stdout(log.try_clone()?).stderr(log);
+        self.cores.as_server(|| command.spawn().with_context(|| format!("cannot run {command:?}")))
+    }
 }
 
 impl Server {
@@ -38,24 +57,31 @@ impl Server {
         // Redis cannot pick a port itself. Should this one be taken meanwhile, the start fails.
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
         let (arguments, ready_line) = invocation(programs.product, address, durability);
-        let log = File::create(directory.path().join(LOG_FILE))?;
         let mut command = Command::new(std::path::absolute(&programs.server)?);
-        command.args(arguments.split(' ')).current_dir(&directory);
-        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        command.args(arguments.split(' ')).current_dir(&directory).stdin(Stdio::null());
+        let mut launch = Launch { command, cores: cores.clone(), ready_line };
 
-        let mut server = cores.as_server(|| {
-            let child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
-            let (product, cli) = (programs.product, programs.cli.clone());
-            Ok(Self { product, address, cli, empty_bytes: 0, child, directory })
-        })?;
-        let started = Instant::now();
-        while !server.log()?.contains(ready_line) {
-            server.ensure_running()?;
-            ensure!(started.elapsed() < START_LIMIT, "not ready after {START_LIMIT:?}");
-            sleep(POLL_INTERVAL).await;
-        }
+        let child = launch.spawn(directory.path())?;
+        let (product, cli) = (programs.product, programs.cli.clone());
+        let mut server = Self { product, address, cli, empty_bytes: 0, launch, child, directory };
+        server.ready().await?;
         server.empty_bytes = server.resident_bytes()?;
         Ok(server)
+    }
+
+    /// Ends the process and starts another on its files. Returns how long that took to be ready.
+    pub async fn restart(&mut self, clean: bool) -> Result<Duration> {
+        kill(self.pid()?, if clean { Signal::SIGTERM } else { Signal::SIGKILL })?;
+        while self.child.try_wait()?.is_none() {
+            sleep(POLL_INTERVAL).await;
+        }
+        let status = self.child.wait()?;
+        ensure!(status.success() || !clean, "the shutdown ended with {status}");
+
+        let started = Instant::now();
+        self.child = self.launch.spawn(self.directory.path())?;
+        self.ready().await?;
+        Ok(started.elapsed())
     }
 
     /// Fails with the end of the log if the process has ended.
@@ -74,8 +100,7 @@ impl Server {
 
     /// User and system time of all threads so far.
     pub fn cpu_time(&self) -> Result<Duration> {
-        let pid = Pid::from_raw(self.child.id().try_into()?);
-        Ok(ClockId::pid_cpu_clock_id(pid)?.now()?.into())
+        Ok(ClockId::pid_cpu_clock_id(self.pid()?)?.now()?.into())
     }
 
     pub fn resident_bytes(&self) -> Result<u64> {
@@ -91,6 +116,20 @@ impl Server {
             sleep(POLL_INTERVAL).await;
         }
         Ok(())
+    }
+
+    async fn ready(&mut self) -> Result<()> {
+        let started = Instant::now();
+        while !self.log()?.contains(self.launch.ready_line) {
+            self.ensure_running()?;
+            ensure!(started.elapsed() < START_LIMIT, "not ready after {START_LIMIT:?}");
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    fn pid(&self) -> Result<Pid> {
+        Ok(Pid::from_raw(self.child.id().try_into()?))
     }
 
     fn is_busy(&self) -> Result<bool> {
@@ -121,7 +160,8 @@ fn invocation(
 ) -> (String, &'static str) {
     let (zset_storage, peer_storage) = match durability {
         Durability::InMemory => ("--in-memory", "--appendonly no"),
-        Durability::Synced => ("--data-dir data", "--appendonly yes --appendfsync always"),
+        Durability::Synced => ("--data-dir .", "--appendonly yes --appendfsync always"),
+        Durability::Dumped => ("--data-dir .", "--appendonly no"),
     };
     let (ip, port) = (address.ip(), address.port());
     match product {

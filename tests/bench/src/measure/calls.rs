@@ -103,7 +103,7 @@ pub async fn wake_up<W: Wire>(
     Ok((timing, pairs.flat_map(<[_; 2]>::from).collect()))
 }
 
-fn encode<W: Wire>(operations: &[Operation]) -> Result<Vec<W::Call>> {
+pub(super) fn encode<W: Wire>(operations: &[Operation]) -> Result<Vec<W::Call>> {
     operations.iter().map(W::encode_call).collect()
 }
 
@@ -119,12 +119,12 @@ async fn warm<W: Wire>(server: &Server, callers: usize) -> Result<Vec<W>> {
     Ok(wires)
 }
 
-async fn warm_pair<W: Wire>(server: &Server) -> Result<(W, W)> {
+pub(super) async fn warm_pair<W: Wire>(server: &Server) -> Result<(W, W)> {
     let mut wires = warm::<W>(server, 2).await?;
     Ok((wires.remove(0), wires.remove(0)))
 }
 
-async fn in_turn<W: Wire>(wire: &mut W, calls: &[W::Call]) -> Result<Vec<Duration>> {
+pub(super) async fn in_turn<W: Wire>(wire: &mut W, calls: &[W::Call]) -> Result<Vec<Duration>> {
     let mut latencies = Vec::with_capacity(calls.len());
     for call in calls {
         latencies.push(timed(wire, call).await?);
@@ -132,7 +132,7 @@ async fn in_turn<W: Wire>(wire: &mut W, calls: &[W::Call]) -> Result<Vec<Duratio
     Ok(latencies)
 }
 
-async fn timed<W: Wire>(wire: &mut W, call: &W::Call) -> Result<Duration> {
+pub(super) async fn timed<W: Wire>(wire: &mut W, call: &W::Call) -> Result<Duration> {
     let sent = Instant::now();
     wire.call(call).await?;
     Ok(sent.elapsed())

@@ -2,6 +2,7 @@
 
 mod calls;
 mod cli;
+mod disk;
 mod meter;
 mod pipelined;
 mod typed_client;
@@ -27,12 +28,18 @@ pub enum Unit {
     Rate,
     Seconds,
     Bytes,
+    /// How many times longer something takes.
+    Slowdown,
 }
 
 impl Unit {
     pub fn of(measure: Measure) -> Self {
         match measure {
-            Measure::Elapsed | Measure::Stall { .. } | Measure::WakeUp => Self::Seconds,
+            Measure::Elapsed
+            | Measure::Stall { .. }
+            | Measure::WakeUp
+            | Measure::Restart { .. } => Self::Seconds,
+            Measure::SnapshotSlowdown => Self::Slowdown,
             Measure::Memory => Self::Bytes,
             _ => Self::Rate,
         }
@@ -55,12 +62,12 @@ pub struct Sample {
 
 /// Returns one answer for each operation.
 pub async fn round<W: Wire>(
-    server: &Server,
+    server: &mut Server,
     measure: Measure,
     operations: &[Operation],
     size: usize,
 ) -> Result<(Sample, Vec<Answer>)> {
-    let (mut timing, answers) = match measure {
+    let (timing, answers) = match measure {
         Measure::TypedClient(_) if server.product == Product::Zset => {
             typed_client::run(server, operations).await?
         }
@@ -73,13 +80,11 @@ pub async fn round<W: Wire>(
         Measure::WakeUp => calls::wake_up::<W>(server, operations).await?,
         Measure::Cli { pipe } => cli::run(server, operations, pipe).await?,
         Measure::Memory => return memory::<W>(server, operations, size).await,
+        Measure::Restart { clean } => return disk::restart::<W>(server, operations, clean).await,
+        Measure::SnapshotSlowdown => return disk::snapshot_slowdown::<W>(server, operations).await,
     };
 
-    timing.latencies.sort_unstable();
-    let percentile = |percent: usize| {
-        let rank = (timing.latencies.len() * percent).div_ceil(100);
-        timing.latencies.get(rank.checked_sub(1)?).map(Duration::as_secs_f64)
-    };
+    let percentile = percentiles(timing.latencies);
     let (count, wall) = (operations.len() as f64, timing.wall.as_secs_f64());
     let value = match measure {
         Measure::Elapsed => wall / count,
@@ -95,6 +100,15 @@ pub async fn round<W: Wire>(
         load_share: Some(timing.load_cpu.as_secs_f64() / wall),
     };
     Ok((sample, answers))
+}
+
+/// Gives the latency, in seconds, at a percent.
+fn percentiles(mut latencies: Vec<Duration>) -> impl Fn(usize) -> Option<f64> {
+    latencies.sort_unstable();
+    move |percent| {
+        let rank = (latencies.len() * percent).div_ceil(100);
+        latencies.get(rank.checked_sub(1)?).map(Duration::as_secs_f64)
+    }
 }
 
 async fn memory<W: Wire>(

@@ -2,6 +2,7 @@
 //!
 //! The rows of a scene run in order on one server, and each sees what those before it left.
 
+mod durable;
 mod every_command;
 mod headline;
 
@@ -52,6 +53,11 @@ pub enum Measure {
     Cli { pipe: bool },
     /// Resident bytes for each member (or key) after the commands, above the empty server's.
     Memory,
+    /// The time from a new process to its being ready, after a clean shutdown or a kill. The
+    /// commands follow untimed, to compare the data.
+    Restart { clean: bool },
+    /// The p99 of one caller's commands while zset takes a snapshot, over that while it does not.
+    SnapshotSlowdown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +65,8 @@ pub enum Durability {
     InMemory,
     /// Each write is on disk before its reply.
     Synced,
+    /// As `Synced` for zset. The peers keep only a dump, which they load faster than their log.
+    Dumped,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -67,6 +75,8 @@ pub enum Target {
     Times(f64),
     /// Under so many milliseconds.
     UnderMs(f64),
+    /// A slowdown under this factor.
+    UnderTimes(f64),
 }
 
 #[derive(Debug, Clone)]
@@ -107,9 +117,16 @@ impl Row {
         Self { target: Some(Target::UnderMs(limit)), ..self }
     }
 
-    #[expect(dead_code, reason = "no row is durable yet")]
+    fn under_times(self, limit: f64) -> Self {
+        Self { target: Some(Target::UnderTimes(limit)), ..self }
+    }
+
     fn durable(self) -> Self {
         Self { durability: Durability::Synced, ..self }
+    }
+
+    fn dumped(self) -> Self {
+        Self { durability: Durability::Dumped, ..self }
     }
 
     fn without_peers(self) -> Self {
@@ -195,7 +212,8 @@ impl Scale {
 
 /// The rows whose name contains one of `filters`, or all rows, with only the data they use.
 pub fn select(filters: &[String], scale: Scale) -> Result<Vec<Scene>> {
-    let mut scenes = [headline::scenes(scale), every_command::scenes(scale)].concat();
+    let mut scenes =
+        [headline::scenes, durable::scenes, every_command::scenes].map(|of| of(scale)).concat();
     let matches = |row: &Row, filter: &String| row.name.contains(&filter.to_lowercase());
     for filter in filters {
         if !scenes.iter().flat_map(|scene| &scene.rows).any(|row| matches(row, filter)) {
