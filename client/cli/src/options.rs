@@ -11,7 +11,7 @@ use crate::output::Format;
 /// Without COMMAND it reads standard input, a command a line, or shows a prompt if that is a
 /// terminal. `zset-cli help` lists the commands, and `zset-cli help COMMAND` describes one.
 #[derive(Debug, clap::Parser)]
-#[command(name = "zset-cli", version)]
+#[command(name = "zset-cli", version, args_override_self = true)]
 pub struct Options {
     #[command(flatten)]
     pub(crate) server: Server,

@@ -3,6 +3,7 @@
 use std::{
     io,
     path::{Path, PathBuf},
+    pin::pin,
 };
 
 use rustyline::{
@@ -46,15 +47,17 @@ pub async fn run(
             Err(error) => return Err(unreadable(error)),
         };
         use_history(&mut history, |file| editor.append_history(file));
-        // Pasted text may hold several lines.
+        // Pasted text may hold several lines. One listener for all misses no Ctrl-C between them.
+        let mut interrupted = pin!(tokio::signal::ctrl_c());
         for parsed in entry.lines().filter_map(parse_line) {
             let plan = planner.plan(parsed);
             if matches!(plan.step, Step::Quit) {
                 return planner.finish();
             }
             let outcome = tokio::select! {
+                biased;
+                _ = &mut interrupted => Err(Fault::Cancelled),
                 outcome = link.run_alone(plan, printer) => outcome,
-                _ = tokio::signal::ctrl_c() => Err(Fault::Cancelled),
             };
             printer.abandon_lists()?;
             printer.flush()?;

@@ -47,11 +47,17 @@ impl ParseError {
 
 pub type Result<T> = std::result::Result<T, ParseError>;
 
-/// As much of a word as an error message quotes.
+/// As much of a word as an error message quotes. Look-alikes of the space are spelled out, since
+/// pasted text has them and they do not separate words.
 fn excerpt(word: &str) -> String {
     const MAX_QUOTED_CHARS: usize = 64;
-    match word.char_indices().nth(MAX_QUOTED_CHARS) {
-        Some((end, _)) => format!("{}…", &word[..end]),
-        None => word.to_owned(),
+    let mut text = String::new();
+    for (index, c) in word.chars().take(MAX_QUOTED_CHARS + 1).enumerate() {
+        match c {
+            _ if index == MAX_QUOTED_CHARS => text.push('…'),
+            _ if c.is_whitespace() && !c.is_ascii() => text.extend(c.escape_unicode()),
+            _ => text.push(c),
+        }
     }
+    text
 }
