@@ -41,6 +41,13 @@ impl Error {
         Self::new(Reason::ReplyTooLarge, format_args!("the reply would pass 4 MiB; {advice}"))
     }
 
+    pub fn would_wait() -> Self {
+        Self::new(
+            Reason::NotAllowedHere,
+            "`wait` needs the command's own RPC: nothing waits in a pipeline or a transaction",
+        )
+    }
+
     pub fn disk_full() -> Self {
         Self::new(
             Reason::DiskFull,

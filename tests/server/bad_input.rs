@@ -33,8 +33,16 @@ fn cases() -> Vec<(Command, Reason, &'static str)> {
         (zadd("", [entry("m", 1.0)]).into(), MissingField, "`key`"),
         (zadd("z", []).into(), MissingField, "`entries`"),
         (after_good(entry("m", f64::NAN)), InvalidValue, "entries[1]: `score` is NaN"),
-        (after_good(Entry { member: None, score: Some(1.0) }), MissingField, "`member`"),
-        (after_good(Entry { member: empty(), score: None }), MissingField, "`score`"),
+        (
+            after_good(Entry { member: None, score: Some(1.0), ..Default::default() }),
+            MissingField,
+            "`member`",
+        ),
+        (
+            after_good(Entry { member: empty(), score: None, ..Default::default() }),
+            MissingField,
+            "`score`",
+        ),
         (ZAddRequest { nx: true, xx: true, ..good() }.into(), ConflictingFields, "`xx`"),
         (ZAddRequest { nx: true, gt: true, ..good() }.into(), ConflictingFields, "`gt`"),
         (ZAddRequest { gt: true, lt: true, ..good() }.into(), ConflictingFields, "`lt`"),
@@ -49,7 +57,8 @@ fn cases() -> Vec<(Command, Reason, &'static str)> {
             "\"top\"",
         ),
         (
-            ZIncrByRequest { key: key(), member: empty(), increment: None }.into(),
+            ZIncrByRequest { key: key(), member: empty(), increment: None, ..Default::default() }
+                .into(),
             MissingField,
             "`increment`",
         ),
@@ -58,11 +67,11 @@ fn cases() -> Vec<(Command, Reason, &'static str)> {
         (ZRangeRequest { limit: Some(-1), ..zrange("z") }.into(), InvalidValue, "`limit`"),
         (ZRangeRequest { offset: -1, ..zrange("z") }.into(), InvalidValue, "`offset`"),
         (by_rank(None), MissingField, "`range`"),
-        (by_rank(Some(RankRange { start: Some(0), stop: None })), MissingField, "`range.stop`"),
-        (by_score(Some(0.0), None), MissingField, "`range.max`"),
-        (by_score(None, Some(9.0)), MissingField, "`range.min`"),
+        (by_rank(Some(RankRange { start: Some(0), stop: None })), MissingField, "`stop`"),
+        (by_score(Some(0.0), None), MissingField, "`max`"),
+        (by_score(None, Some(9.0)), MissingField, "`min`"),
         (by_score(Some(0.0), Some(f64::NAN)), InvalidValue, "`max` is NaN"),
-        (by_lex(LexRange { min: empty(), ..lex() }), MissingField, "`range.max`"),
+        (by_lex(LexRange { min: empty(), ..lex() }), MissingField, "`max`"),
         (by_lex(LexRange { prefix: empty(), ..lex() }), MissingField, "not empty"),
         (
             by_lex(LexRange { min: empty(), min_unbounded: true, max_unbounded: true, ..lex() }),
@@ -96,7 +105,12 @@ fn cases() -> Vec<(Command, Reason, &'static str)> {
         ),
         (ZUnionStoreRequest { aggregate: 9, ..union() }.into(), InvalidValue, "`aggregate`"),
         (
-            SUnionStoreRequest { destination: key(), keys: strings(&["s", "z"]) }.into(),
+            SUnionStoreRequest {
+                destination: key(),
+                keys: strings(&["s", "z"]),
+                ..Default::default()
+            }
+            .into(),
             WrongType,
             "\"z\"",
         ),
@@ -114,6 +128,15 @@ fn cases() -> Vec<(Command, Reason, &'static str)> {
         ),
         (ExpireRequest { when: None, ..expire("z", 0) }.into(), MissingField, "`ttl` or `at`"),
         (ttl(i64::MIN, 0), InvalidValue, "`ttl`"),
+        (
+            ExpireRequest {
+                when: Some(expire_request::When::At(Default::default())),
+                ..expire("z", 0)
+            }
+            .into(),
+            InvalidValue,
+            "`at` is an empty",
+        ),
         (ttl(-1, 5), InvalidValue, "`ttl`"),
         (ScanRequest { pattern: None, r#type: 9 }.into(), InvalidValue, "`type`"),
         (ZRandMemberRequest { key: key(), count: Some(i64::MIN) }.into(), LimitExceeded, "`count`"),

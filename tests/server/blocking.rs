@@ -62,9 +62,19 @@ async fn whichever_command_fills_the_key_wakes_the_waiter() {
     fill(&stub, "small", 1).await;
     let (source, destination) = (|| "small".to_owned(), || "z".to_owned());
     let fillers: [Command; 6] = [
-        ZIncrByRequest { key: destination(), member: numbered(0).member, increment: Some(0.0) }
-            .into(),
-        ZDiffStoreRequest { destination: destination(), keys: strings(&["large"]) }.into(),
+        ZIncrByRequest {
+            key: destination(),
+            member: numbered(0).member,
+            increment: Some(0.0),
+            ..Default::default()
+        }
+        .into(),
+        ZDiffStoreRequest {
+            destination: destination(),
+            keys: strings(&["large"]),
+            ..Default::default()
+        }
+        .into(),
         ZRangeStoreRequest { source: source(), destination: destination(), ..Default::default() }
             .into(),
         transaction([zadd("z", [numbered(1)]).into(), zadd("z", [numbered(0)]).into()]).into(),

@@ -13,7 +13,7 @@ fn write(rng: &mut fastrand::Rng) -> Command {
     let [from, to] = [(); 2].map(|()| SETS[rng.usize(..4)].to_owned());
     let pay = |key: &str, amount| {
         let (key, member) = (format!("account:{key}"), Some("balance".into()));
-        ZIncrByRequest { key, member, increment: Some(amount) }.into()
+        ZIncrByRequest { key, member, increment: Some(amount), ..Default::default() }.into()
     };
     let mut keys = strings(&SETS);
     rng.shuffle(&mut keys);
@@ -22,11 +22,16 @@ fn write(rng: &mut fastrand::Rng) -> Command {
             let member = Some(rng.i64(0..TOKENS).to_string());
             SMoveRequest { source: from, destination: to, member }.into()
         }
-        2 => SUnionStoreRequest { destination: "all".into(), keys }.into(),
+        2 => SUnionStoreRequest { destination: "all".into(), keys, ..Default::default() }.into(),
         3 => transaction([pay(&from, -5.0), pay(&to, 5.0)]).into(),
         4 => transaction([pay(&from, -5.0), zadd("all", [entry("x", 1.0)]).into()]).into(),
         _ => transaction([
-            SUnionStoreRequest { destination: keys[0].clone(), keys: keys[..2].to_vec() }.into(),
+            SUnionStoreRequest {
+                destination: keys[0].clone(),
+                keys: keys[..2].to_vec(),
+                ..Default::default()
+            }
+            .into(),
             DelRequest { keys: keys[1..2].to_vec() }.into(),
         ])
         .into(),
@@ -86,7 +91,13 @@ async fn large_stores_lose_no_concurrent_write() {
                 if id < 2 {
                     let (destination, keys) = (own.into(), strings(&[own, other]));
                     let weights = vec![1.0, 0.0];
-                    let store = ZUnionStoreRequest { destination, keys, weights, aggregate: 0 };
+                    let store = ZUnionStoreRequest {
+                        destination,
+                        keys,
+                        weights,
+                        aggregate: 0,
+                        ..Default::default()
+                    };
                     assert_eq!(stub.z_union_store(store).await.unwrap().get_ref().count(), 5000);
                 } else {
                     let increment =

@@ -22,7 +22,11 @@ async fn a_key_is_gone_for_every_command_from_its_deadline_on() {
 
     clock.advance(1);
     assert_eq!(zcard(&stub, "read").await, 0);
-    let store = ZDiffStoreRequest { destination: "copy".into(), keys: strings(&["source"]) };
+    let store = ZDiffStoreRequest {
+        destination: "copy".into(),
+        keys: strings(&["source"]),
+        ..Default::default()
+    };
     assert_eq!(call(&stub, store).await.count(), 0);
     let replies = pipeline(&stub, [sadd("written", ["new"]).into(), zrange("mixed").into()]).await;
     assert_eq!(replies[1], ZRangeResponse::default().into());
@@ -65,7 +69,12 @@ async fn expiry_follows_renames_and_copies_and_not_stores_or_refills() {
         CopyRequest { source: "from".into(), destination: "copy".into(), replace: false }.into(),
         RenameRequest { source: "from".into(), destination: "to".into(), nx: false }.into(),
         sadd("from", ["m"]).into(),
-        SUnionStoreRequest { destination: "stored".into(), keys: strings(&["stored"]) }.into(),
+        SUnionStoreRequest {
+            destination: "stored".into(),
+            keys: strings(&["stored"]),
+            ..Default::default()
+        }
+        .into(),
         SPopRequest { key: "emptied".into(), count: None }.into(),
         sadd("emptied", ["m"]).into(),
         PersistRequest { key: "persisted".into() }.into(),

@@ -46,7 +46,19 @@ async fn a_lex_range_over_unequal_scores_is_every_member_within_it() {
     assert_eq!(call(&stub, count).await.count(), within.len() as i64);
     let by = Some(z_range_store_request::By::ByLex(range));
     let (destination, source, limit) = ("top".into(), "z".into(), Some(50));
-    call(&stub, ZRangeStoreRequest { destination, source, by, rev: true, offset: 3, limit }).await;
+    call(
+        &stub,
+        ZRangeStoreRequest {
+            destination,
+            source,
+            by,
+            rev: true,
+            offset: 3,
+            limit,
+            ..Default::default()
+        },
+    )
+    .await;
     assert_eq!(entries(&stub, "top").await, within[within.len() - 53..within.len() - 3]);
 }
 

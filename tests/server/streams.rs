@@ -62,8 +62,17 @@ async fn a_slow_reader_sees_one_point_in_time_and_holds_up_no_writer() {
 async fn reads_in_a_pipeline_see_exactly_the_commands_before_them() {
     let (_server, stub) = start().await;
     fill(&stub, "z", 10_000).await;
-    let union = ZUnionRequest { keys: strings(&["z", "z"]), weights: vec![1.0, 0.0], aggregate: 0 };
-    let store = ZDiffStoreRequest { destination: "copy".into(), keys: strings(&["z"]) };
+    let union = ZUnionRequest {
+        keys: strings(&["z", "z"]),
+        weights: vec![1.0, 0.0],
+        aggregate: 0,
+        ..Default::default()
+    };
+    let store = ZDiffStoreRequest {
+        destination: "copy".into(),
+        keys: strings(&["z"]),
+        ..Default::default()
+    };
     let commands = [
         zadd("z", [numbered(10_000)]).into(),
         union.into(),

@@ -14,7 +14,8 @@ pub(crate) type Batch = Vec<Result<Kind>>;
 pub(super) enum Work {
     Commands(Batch),
     /// A store command whose result is computed already.
-    Prepared(Box<Kind>, Prepared),
+    Prepared(Box<Kind>, Option<Prepared>),
+    /// One slice of what has expired under each key.
     Purge(Vec<String>),
 }
 
@@ -47,15 +48,21 @@ impl Work {
         self.commands().filter(|command| is_write(command)).flat_map(keys_of)
     }
 
-    pub fn apply(self, applier: &mut Applier) -> Vec<Result<Output>> {
+    /// All keys that it may change: a read can purge its own.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let purged = if let Self::Purge(keys) = self { &keys[..] } else { &[] };
+        self.commands().flat_map(keys_of).chain(purged.iter().map(String::as_str))
+    }
+
+    pub fn apply(&mut self, applier: &mut Applier) -> Vec<Result<Output>> {
         match self {
             Self::Commands(batch) => batch
                 .iter()
                 .map(|command| applier.apply(command.as_ref().map_err(Clone::clone)?, None))
                 .collect(),
-            Self::Prepared(command, prepared) => vec![applier.apply(&command, Some(prepared))],
+            Self::Prepared(command, prepared) => vec![applier.apply(command, prepared.take())],
             Self::Purge(keys) => {
-                keys.iter().for_each(|key| applier.purge(key));
+                keys.iter().for_each(|key| applier.purge_slice(key));
                 Vec::new()
             }
         }

@@ -6,6 +6,7 @@ mod group;
 mod queue;
 mod sequencer;
 mod waiters;
+mod watchers;
 mod writer;
 
 pub use self::disk::{Device, RealDevice, Space, repair};
@@ -14,5 +15,6 @@ pub(crate) use self::{
     format::snapshot::SnapshotWriter,
     group::Batch,
     sequencer::Sequencer,
+    watchers::Changes,
     writer::Writer,
 };

@@ -14,6 +14,7 @@ use super::{
     group::{Batch, Submission, Work},
     queue::Queue,
     waiters::Waiters,
+    watchers::{Changes, Watchers},
 };
 use crate::{
     error::{Error, Result},
@@ -26,6 +27,7 @@ pub(super) struct Shared {
     /// Taken after `waiters`, where both are needed.
     pub queue: Mutex<Queue>,
     pub waiters: Mutex<Waiters>,
+    pub watchers: Mutex<Watchers>,
     pub has_work: Notify,
     pub is_disk_short: AtomicBool,
     keys_released: Notify,
@@ -53,7 +55,7 @@ impl Sequencer {
         self.send(Work::Commands(batch), Queue::push).await
     }
 
-    /// Removes what has expired under `keys`.
+    /// Removes a slice of what has expired under each of `keys`.
     pub async fn purge(&self, keys: Vec<String>) -> Result<()> {
         self.send(Work::Purge(keys), Queue::push).await.map(drop)
     }
@@ -65,13 +67,13 @@ impl Sequencer {
         // This also waits for the writes that were queued before the reservation.
         self.purge(keys.clone()).await?;
         let work = match self.store.long_work(&command) {
-            Some(compute) => Work::Prepared(command.into(), work::sized(usize::MAX, compute)),
+            Some(compute) => Work::Prepared(command.into(), Some(work::sized(usize::MAX, compute))),
             None => Work::Commands(vec![Ok(command)]),
         };
         self.send(work, Queue::push_past_reservations).await
     }
 
-    /// Runs a pop as soon as it finds members, or gives its empty reply after `give_up`.
+    /// Runs a pop, move or claim as soon as it finds members, or gives its empty reply after `give_up`.
     pub async fn wait(&self, pop: Kind, give_up: impl Future<Output = ()>) -> Result<Reply> {
         let (sender, mut reply) = oneshot::channel();
         let id = match &mut *self.shared.waiters.lock() {
@@ -88,6 +90,11 @@ impl Sequencer {
             }
         };
         reply.unwrap_or_else(|_| Err(Error::shutting_down()))
+    }
+
+    /// Hears of every later write to `key`, once it is applied.
+    pub fn watch(&self, key: &str) -> Changes {
+        Watchers::subscribe(&self.shared, key)
     }
 
     /// A snapshot of the state between two entries.

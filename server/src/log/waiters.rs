@@ -1,15 +1,19 @@
 //! Callers that wait for members. They stand outside the state machine: when a key fills, the
-//! sequencer proposes an ordinary pop for each, oldest first, at the head of the next log entry.
+//! writer proposes an ordinary pop, move or claim for each, oldest first, at the head of the next
+//! log entry.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use tokio::sync::oneshot;
-use zset_proto::v1::{Reply, ZmPopResponse, command::Kind, reply};
+use zset_proto::v1::{
+    Reply, ZClaimResponse, ZMoveResponse, ZmPopRequest, ZmPopResponse, command::Kind,
+};
 
 use crate::{
+    clock::Millis,
     error::Result,
-    store::{Store, keys_of, output::Output},
+    store::{Store, Supply, keys_of, output::Output},
 };
 
 /// Rises with the time of arrival.
@@ -39,12 +43,17 @@ pub(super) struct Waiters {
     new: Vec<WaiterId>,
     /// Keys with waiters that were written to, in the order of the writes.
     stirred: Vec<String>,
+    /// When a key next has a job due for a waiting claim.
+    alarms: BTreeSet<(Millis, String)>,
 }
 
 #[derive(Default)]
 struct Line {
     waiters: BTreeSet<WaiterId>,
+    /// How many of them take any member, due or not.
+    pops: usize,
     is_stirred: bool,
+    alarm: Option<Millis>,
 }
 
 impl Waiters {
@@ -55,8 +64,9 @@ impl Waiters {
     pub fn add(&mut self, command: Kind, reply: oneshot::Sender<Result<Reply>>) -> WaiterId {
         let id = self.next_id;
         self.next_id += 1;
-        for key in keys_of(&command) {
-            self.by_key.entry(key.into()).or_default().waiters.insert(id);
+        for key in sources(&command) {
+            let line = self.by_key.entry(key.clone()).or_default();
+            line.pops += usize::from(line.waiters.insert(id) && !is_claim(&command));
         }
         self.all.insert(id, Waiter { command, reply, state: State::New, expired: false });
         self.new.push(id);
@@ -71,7 +81,10 @@ impl Waiters {
     /// Ends a wait with an empty reply, or with the result of the try that is under way.
     pub fn expire(&mut self, id: WaiterId) {
         match self.all.get_mut(&id) {
-            Some(waiter) if waiter.state == State::Idle => self.answer(id, Ok(nothing())),
+            Some(waiter) if waiter.state == State::Idle => {
+                let reply = nothing(&waiter.command);
+                self.answer(id, Ok(reply));
+            }
             Some(waiter) => waiter.expired = true,
             None => {}
         }
@@ -90,57 +103,89 @@ impl Waiters {
         }
     }
 
-    /// The pops to log next. Those on keys that `is_held` are left for later.
+    pub fn next_due(&self) -> Option<Millis> {
+        self.alarms.first().map(|(due, _)| *due)
+    }
+
+    /// The commands to log next. Those on keys that `is_held` are left for later.
     pub fn propose(
         &mut self,
         store: &Store,
+        now: Millis,
         is_held: impl Fn(&str) -> bool,
     ) -> Vec<(WaiterId, Kind)> {
-        let mut pops = Vec::new();
-        for key in self.stirred.extract_if(.., |key| !is_held(key)) {
-            let Some(line) = self.by_key.get_mut(&key) else { continue };
-            line.is_stirred = false;
-            let mut available = store.poppable(&key).unwrap_or(0);
-            for id in &line.waiters {
-                let waiter = self.all.get_mut(id).expect("lines hold only live waiters");
-                if available == 0 {
-                    break;
-                }
-                if waiter.state == State::Idle {
-                    let (command, takes) = narrowed(&waiter.command, &key);
-                    available = available.saturating_sub(takes);
-                    waiter.state = State::Proposed;
-                    pops.push((*id, command));
-                }
-            }
+        while self.next_due().is_some_and(|due| due <= now)
+            && let Some((_, key)) = self.alarms.pop_first()
+        {
+            self.stir(&key);
+        }
+        let mut proposals = Vec::new();
+        for key in self.stirred.extract_if(.., |key| !is_held(key)).collect::<Vec<_>>() {
+            self.serve_line(&key, store.supply(&key, now).unwrap_or_default(), &mut proposals);
         }
         for id in std::mem::take(&mut self.new) {
             let Some(waiter) = self.all.get_mut(&id) else { continue };
-            let keys = keys_of(&waiter.command);
-            if keys.iter().any(|key| is_held(key)) {
+            // A plain set has no members to offer, and is tried for the sake of its error.
+            let is_worth_a_try = |supply: Supply| {
+                !is_claim(&waiter.command) || supply.due > 0 || supply.members == 0
+            };
+            if keys_of(&waiter.command).iter().any(|key| is_held(key)) {
                 self.new.push(id);
-            } else if keys.iter().any(|key| store.poppable(key).is_some()) {
-                pops.push((id, waiter.command.clone()));
+            } else if sources(&waiter.command)
+                .iter()
+                .any(|key| store.supply(key, now).is_some_and(is_worth_a_try))
+            {
+                proposals.push((id, waiter.command.clone()));
                 waiter.state = State::Proposed;
             } else {
-                drop(keys);
-                self.settle(id, Ok(nothing().into()));
+                let reply = nothing(&waiter.command);
+                self.settle(id, Ok(reply.into()));
             }
         }
-        pops
+        proposals
+    }
+
+    /// Whether `propose` has more to look at, other than on held keys.
+    pub fn has_news(&self, is_held: impl Fn(&str) -> bool) -> bool {
+        self.stirred.iter().any(|key| !is_held(key))
     }
 
     /// Hands over the result of a try. After an empty one the waiter keeps its place in line.
     pub fn settle(&mut self, id: WaiterId, result: Result<Output>) {
         let Some(waiter) = self.all.get_mut(&id) else { return };
-        let result = result.map(|output| output.first_chunk(usize::MAX));
-        if waiter.expired || !result.as_ref().is_ok_and(is_nothing) {
+        let result = result.and_then(|output| output.first_chunk(usize::MAX));
+        if waiter.expired || !result.as_ref().is_ok_and(|reply| *reply == nothing(&waiter.command))
+        {
             return self.answer(id, result);
         }
-        // Its other keys may have filled while it was passed over.
-        if std::mem::replace(&mut waiter.state, State::Idle) == State::Proposed {
-            for key in keys_of(&waiter.command.clone()) {
-                self.stir(key);
+        // Its other keys may have filled while it was passed over, and a claim needs its alarm.
+        waiter.state = State::Idle;
+        for key in sources(&waiter.command).to_vec() {
+            self.stir(&key);
+        }
+    }
+
+    fn serve_line(&mut self, key: &str, supply: Supply, proposals: &mut Vec<(WaiterId, Kind)>) {
+        let Some(line) = self.by_key.get_mut(key) else { return };
+        line.is_stirred = false;
+        let alarm = supply.next_due.filter(|_| line.waiters.len() > line.pops);
+        if let Some(old) = std::mem::replace(&mut line.alarm, alarm) {
+            self.alarms.remove(&(old, key.into()));
+        }
+        self.alarms.extend(alarm.map(|due| (due, key.into())));
+
+        // This may miss some members or offer some twice. Applying stirs the key, which mends it.
+        let mut offered = 0_usize;
+        for id in &line.waiters {
+            if offered >= if line.pops > 0 { supply.members } else { supply.due } {
+                break;
+            }
+            let waiter = self.all.get_mut(id).expect("lines hold only live waiters");
+            if waiter.state == State::Idle && (offered < supply.due || !is_claim(&waiter.command)) {
+                let (command, takes) = narrowed(&waiter.command, key);
+                offered = offered.saturating_add(takes);
+                waiter.state = State::Proposed;
+                proposals.push((*id, command));
             }
         }
     }
@@ -154,29 +199,52 @@ impl Waiters {
 
     fn remove(&mut self, id: WaiterId) -> Option<Waiter> {
         let waiter = self.all.remove(&id)?;
-        for key in keys_of(&waiter.command) {
-            if let Some(line) = self.by_key.get_mut(key)
-                && line.waiters.remove(&id)
-                && line.waiters.is_empty()
+        for key in sources(&waiter.command) {
+            let Some(line) = self.by_key.get_mut(key) else { continue };
+            line.pops -= usize::from(line.waiters.remove(&id) && !is_claim(&waiter.command));
+            if line.waiters.is_empty()
+                && let Some(Line { alarm: Some(due), .. }) = self.by_key.remove(key)
             {
-                self.by_key.remove(key);
+                self.alarms.remove(&(due, key.clone()));
             }
         }
         Some(waiter)
     }
 }
 
+fn is_claim(command: &Kind) -> bool {
+    matches!(command, Kind::Zclaim(_))
+}
+
+/// The keys that a command waits on.
+fn sources(command: &Kind) -> &[String] {
+    match command {
+        Kind::Zmpop(pop) => &pop.keys,
+        Kind::Zmove(request) => std::slice::from_ref(&request.source),
+        Kind::Zclaim(claim) => std::slice::from_ref(&claim.key),
+        _ => unreachable!("no other command waits"),
+    }
+}
+
 /// The command for the one key that filled, and how many members it takes.
 fn narrowed(command: &Kind, key: &str) -> (Kind, usize) {
-    let Kind::Zmpop(pop) = command else { unreachable!("only pops wait") };
-    let narrowed = zset_proto::v1::ZmPopRequest { keys: vec![key.into()], ..*pop };
-    (Kind::Zmpop(narrowed), pop.count.unwrap_or(1) as usize)
+    let (narrowed, count) = match command {
+        Kind::Zmpop(pop) => {
+            (Kind::Zmpop(ZmPopRequest { keys: vec![key.into()], ..*pop }), pop.count)
+        }
+        Kind::Zmove(request) => (command.clone(), request.count),
+        Kind::Zclaim(claim) => (command.clone(), claim.count),
+        _ => unreachable!("no other command waits"),
+    };
+    (narrowed, count.unwrap_or(1) as usize)
 }
 
-fn nothing() -> Reply {
-    ZmPopResponse::default().into()
-}
-
-fn is_nothing(reply: &Reply) -> bool {
-    matches!(&reply.kind, Some(reply::Kind::Zmpop(pop)) if pop.key.is_none())
+/// The reply of a command that found no member.
+fn nothing(command: &Kind) -> Reply {
+    match command {
+        Kind::Zmpop(_) => ZmPopResponse::default().into(),
+        Kind::Zmove(_) => ZMoveResponse::default().into(),
+        Kind::Zclaim(_) => ZClaimResponse::default().into(),
+        _ => unreachable!("no other command waits"),
+    }
 }

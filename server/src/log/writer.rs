@@ -3,7 +3,7 @@
 use std::{
     io,
     sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Context;
@@ -18,7 +18,11 @@ use super::{
     group::{Submission, Work},
     waiters::WaiterId,
 };
-use crate::{clock::Clock, error::Error, store::Stamp};
+use crate::{
+    clock::{Clock, Millis},
+    error::Error,
+    store::{Stamp, keys_of},
+};
 
 /// How often an idle log is looked after.
 const TICK: Duration = Duration::from_millis(100);
@@ -38,13 +42,20 @@ pub(crate) struct Writer {
     clock: Arc<dyn Clock>,
     /// `None` in memory, where an entry is as durable as it gets once it has its place.
     disk: Option<Box<DiskLog>>,
-    /// With `--fsync interval`, the next sync or the one under way.
+    /// With `--fsync interval`: the sync under way, and when the next may start.
     syncing: Option<JoinHandle<io::Result<()>>>,
+    next_sync: Instant,
 }
 
 impl Writer {
     pub fn new(sequencer: Sequencer, clock: Arc<dyn Clock>, disk: Option<DiskLog>) -> Self {
-        Self { sequencer, clock, disk: disk.map(Box::new), syncing: None }
+        Self {
+            sequencer,
+            clock,
+            disk: disk.map(Box::new),
+            syncing: None,
+            next_sync: Instant::now(),
+        }
     }
 
     /// Ends once the sequencer is closed, or with an error if the log fails.
@@ -61,7 +72,7 @@ impl Writer {
         let ended = self.write_until_closed().await;
         self.sequencer.refuse_all();
         ended.context(
-            "the log failed. Mend the disk, then start again: acknowledged writes are safe",
+            "the log failed. Mend the disk, then start again to recover all that was synced",
         )?;
         match self.disk.take() {
             Some(disk) => spawn_blocking(|| disk.close()).await?.context("cannot seal the log"),
@@ -74,9 +85,10 @@ impl Writer {
         loop {
             self.look_after_disk().await?;
             self.start_backups();
-            let closed = self.gather(&mut group);
+            let now = self.clock.now();
+            let (closed, next_due) = self.gather(now, &mut group);
             if !group.pops.is_empty() || !group.submissions.is_empty() {
-                let stamp = Stamp { now: self.clock.now(), seed: fastrand::u64(..) };
+                let stamp = Stamp { now, seed: fastrand::u64(..) };
                 match self.log(stamp, &group).await {
                     Ok(()) => self.apply(stamp, &mut group),
                     Err(AppendError::NoSpace(error)) => {
@@ -92,19 +104,26 @@ impl Writer {
                 tokio::task::coop::consume_budget().await;
             } else if closed {
                 return Ok(());
+            } else if let Some(due) = next_due {
+                // Never long, as the clock may jump.
+                let time = Duration::from_millis(due.abs_diff(now)).min(TICK);
+                _ = tokio::time::timeout(time, self.sequencer.shared.has_work.notified()).await;
             } else {
                 self.sequencer.shared.has_work.notified().await;
             }
         }
     }
 
-    /// Returns whether the sequencer is closed.
-    fn gather(&self, group: &mut Group) -> bool {
+    /// Returns whether the sequencer is closed, and when the next job is due that someone waits for.
+    fn gather(&self, now: Millis, group: &mut Group) -> (bool, Option<Millis>) {
         let Sequencer { shared, store } = &self.sequencer;
         let (mut waiters, mut queue) = (shared.waiters.lock(), shared.queue.lock());
         queue.take_group(&mut group.submissions);
-        group.pops = waiters.propose(store, |key| queue.is_reserved(key));
-        queue.closed
+        group.pops = waiters.propose(store, now, |key| queue.is_reserved(key));
+        if waiters.has_news(|key| queue.is_reserved(key)) {
+            shared.has_work.notify_one();
+        }
+        (queue.closed, waiters.next_due())
     }
 
     async fn log(&mut self, stamp: Stamp, group: &Group) -> Result<(), AppendError> {
@@ -116,8 +135,10 @@ impl Writer {
         for Submission { work, .. } in &group.submissions {
             work.commands().for_each(|command| entry.command(command));
             match work {
-                Work::Purge(keys) => keys.iter().for_each(|key| entry.purge(key)),
-                Work::Prepared(_, prepared) => long_work += prepared.work as u64,
+                Work::Purge(keys) => entry.purge_slices(keys),
+                Work::Prepared(_, prepared) => {
+                    long_work += prepared.as_ref().map_or(0, |it| it.work as u64)
+                }
                 Work::Commands(_) => {}
             }
         }
@@ -133,17 +154,25 @@ impl Writer {
         for (id, pop) in group.pops.drain(..) {
             let result = applier.apply(&pop, None);
             shared.waiters.lock().settle(id, result);
+            self.announce(|| keys_of(&pop).into_iter());
         }
-        for Submission { work, reply } in group.submissions.drain(..) {
-            // Stirring ahead of the write is enough: pops are proposed only after this group.
-            if let mut waiters = shared.waiters.lock()
-                && !waiters.is_empty()
-            {
-                work.written_keys().for_each(|key| waiters.stir(key));
-            }
+        for Submission { mut work, reply } in group.submissions.drain(..) {
+            let results = work.apply(&mut applier);
+            self.announce(|| work.keys());
             // The caller may have gone.
-            _ = reply.send(Ok(work.apply(&mut applier)));
+            _ = reply.send(Ok(results));
         }
+    }
+
+    /// Tells waiters and watchers that these keys may have changed.
+    fn announce<'a, K: Iterator<Item = &'a str>>(&self, keys: impl Fn() -> K) {
+        let shared = &self.sequencer.shared;
+        if let mut waiters = shared.waiters.lock()
+            && !waiters.is_empty()
+        {
+            keys().for_each(|key| waiters.stir(key));
+        }
+        shared.watchers.lock().notify(keys());
     }
 
     fn refuse(&self, group: &mut Group, error: &Error) {
@@ -168,11 +197,12 @@ impl Writer {
         if let Some(sync) = self.syncing.take_if(|sync| sync.is_finished()) {
             sync.await??;
         }
-        if let (None, Some(syncer)) = (&self.syncing, disk.unsynced()) {
-            self.syncing = Some(tokio::spawn(async move {
-                tokio::time::sleep(SYNC_INTERVAL).await;
-                spawn_blocking(move || syncer.sync()).await?
-            }));
+        if self.syncing.is_none()
+            && let Some(syncer) = disk.unsynced()
+            && Instant::now() >= self.next_sync
+        {
+            self.next_sync = Instant::now() + SYNC_INTERVAL;
+            self.syncing = Some(spawn_blocking(move || syncer.sync()));
         }
         if disk.needs_maintenance() {
             let maintain = |disk: &mut DiskLog| disk.maintain().map(|()| disk.is_short_of_space());

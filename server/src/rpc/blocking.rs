@@ -34,6 +34,27 @@ impl Service {
         Ok(BzmPopResponse { key, entries })
     }
 
+    pub(super) async fn move_many(&self, call: Request<BzMoveRequest>) -> Result<BzMoveResponse> {
+        let (metadata, _, BzMoveRequest { source, destination, side, count, timeout }) =
+            call.into_parts();
+        // Nothing would ever move, so there is nothing to wait for.
+        let timeout = if source == destination { Some(Default::default()) } else { timeout };
+        let by = Some(z_move_request::By::Side(side));
+        let command = Kind::Zmove(ZMoveRequest { source, destination, by, count });
+        let ZMoveResponse { entries } = self.wait(&metadata, command, timeout).await?;
+        Ok(BzMoveResponse { entries })
+    }
+
+    pub(super) async fn claim(
+        &self,
+        metadata: &MetadataMap,
+        mut claim: ZClaimRequest,
+    ) -> Result<ZClaimResponse> {
+        args::delay("wait", claim.wait)?;
+        let wait = claim.wait.take();
+        self.wait(metadata, Kind::Zclaim(claim), wait).await
+    }
+
     async fn pop_one(
         &self,
         metadata: &MetadataMap,
@@ -52,8 +73,10 @@ impl Service {
         pop: Kind,
         timeout: Option<prost_types::Duration>,
     ) -> Result<R> {
-        store::check(Some(&pop))?;
-        let timeout = timeout.map(|timeout| patience("timeout", timeout)).transpose()?;
+        let executor = self.executor.wait().await;
+        executor.admit(store::check(Some(&pop))?)?;
+        let timeout =
+            args::delay("timeout", timeout)?.map(|time| Duration::from_millis(time.unsigned_abs()));
         let patience = timeout.into_iter().chain(time_before_deadline(metadata)).min();
         let shutdown = &self.cutoff.shutdown;
         let give_up = shutdown.run_until_cancelled(async {
@@ -63,8 +86,7 @@ impl Service {
                 None => std::future::pending().await,
             }
         });
-        let reply =
-            self.executor.wait().await.sequencer.wait(pop, async { _ = give_up.await }).await?;
+        let reply = executor.sequencer.wait(pop, async { _ = give_up.await }).await?;
         match R::from_reply(reply).expect("a command is answered in kind") {
             empty if empty == R::default() && shutdown.is_cancelled() => {
                 Err(Error::shutting_down())
@@ -72,14 +94,6 @@ impl Service {
             response => Ok(response),
         }
     }
-}
-
-fn patience(field: &str, duration: prost_types::Duration) -> Result<Duration> {
-    let millis = args::duration(field, duration)?;
-    if duration.seconds < 0 || duration.nanos < 0 {
-        return Err(Error::invalid(field, "is negative"));
-    }
-    Ok(Duration::from_millis(millis.unsigned_abs()))
 }
 
 /// How long to wait so that an empty reply still arrives before the call's deadline. A pop that

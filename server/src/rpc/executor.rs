@@ -17,7 +17,6 @@ use crate::{
 pub(super) const MAX_COMMANDS_A_BATCH: usize = 1024;
 /// Each may hold a view until the replies before it are sent.
 const MAX_STREAMS_A_BATCH: usize = 64;
-const KEYS_A_PURGE: usize = 1024;
 const PURGE_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
@@ -47,6 +46,11 @@ impl Executor {
     /// It fails as a whole only when the server can take no more writes.
     pub async fn run_some(&self, pending: &mut VecDeque<Command>) -> Result<Vec<Result<Output>>> {
         let (route, mut batch) = self.take_batch(pending);
+        if route != Route::Reads
+            && let Err(error) = self.purge_ahead(&batch).await
+        {
+            return refused_each(batch.len(), Err(error));
+        }
         match route {
             Route::Reads => Ok(self.read(batch).await),
             Route::Sequenced => {
@@ -95,9 +99,12 @@ impl Executor {
         (route, batch)
     }
 
-    /// Refuses what there is no room for. This is judged here alone, never in the state machine.
+    /// Refuses what cannot run here, or what there is no room for. This is judged here alone, never in the state machine.
     #[inline]
-    fn admit<'a>(&self, command: &'a Kind) -> Result<&'a Kind> {
+    pub fn admit<'a>(&self, command: &'a Kind) -> Result<&'a Kind> {
+        if store::would_wait(command) {
+            return Err(Error::would_wait());
+        }
         if self.sequencer.is_disk_short() && store::may_grow(command) {
             return Err(Error::disk_full());
         }
@@ -136,11 +143,23 @@ impl Executor {
         results
     }
 
+    /// A write purges its keys in one step. Where that would be long, this does it in slices first.
+    async fn purge_ahead(&self, batch: &Batch) -> Result<()> {
+        for command in batch.iter().flatten() {
+            while let keys = self.store.long_purges(command, || self.clock.now())
+                && !keys.is_empty()
+            {
+                self.sequencer.purge(keys).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Purges all that is due by now, in slices that let other writes in between.
     async fn purge_due(&self) -> Result<()> {
         let start = self.clock.now();
         loop {
-            let keys = self.store.due_keys(start.min(self.clock.now()), KEYS_A_PURGE);
+            let keys = self.store.due_keys(start.min(self.clock.now()));
             if keys.is_empty() {
                 return Ok(());
             }

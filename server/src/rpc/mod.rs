@@ -6,6 +6,7 @@ mod executor;
 mod outbox;
 mod pipeline;
 mod service;
+mod watch;
 
 use tonic::service::Routes;
 use tonic_health::server::HealthReporter;

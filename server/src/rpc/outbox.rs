@@ -70,10 +70,10 @@ impl<T> Outbox<T> {
 }
 
 /// Works towards the next chunk, in steps that let other tasks run.
-pub(super) async fn next_chunk(chunks: &mut dyn Chunks) -> Reply {
+pub(super) async fn next_chunk(chunks: &mut dyn Chunks) -> Result<Reply, Error> {
     loop {
-        match chunks.step(CHUNK_BYTES) {
-            Some(chunk) => return chunk,
+        match chunks.step(CHUNK_BYTES)? {
+            Some(chunk) => return Ok(chunk),
             None => tokio::task::yield_now().await,
         }
     }

@@ -51,7 +51,7 @@ pub(super) async fn run(
                         replies.flush().await?;
                         let mut more = true;
                         while more {
-                            let chunk = next_chunk(&mut *chunks).await;
+                            let chunk = next_chunk(&mut *chunks).await.unwrap_or_else(Reply::from);
                             more = chunk.more();
                             replies.push(chunk).await?;
                         }

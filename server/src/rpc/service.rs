@@ -13,9 +13,9 @@ use zset_proto::{
 use super::{
     Executor,
     outbox::{Cutoff, Stream, next_chunk},
-    pipeline,
+    pipeline, watch,
 };
-use crate::store::output::Output;
+use crate::store::{self, output::Output};
 
 pub(super) type Answer<T> = Result<tonic::Response<T>, Status>;
 
@@ -27,10 +27,17 @@ pub(crate) struct Service {
 }
 
 impl Service {
-    async fn unary(&self, command: Command) -> Result<Reply, Status> {
+    async fn unary(&self, call: Request<Command>) -> Result<Reply, Status> {
+        let (metadata, _, command) = call.into_parts();
+        let command = match (command.kind.as_ref().is_some_and(store::would_wait), command.kind) {
+            (true, Some(command::Kind::Zclaim(claim))) => {
+                return Ok(Box::pin(self.claim(&metadata, claim)).await?.into());
+            }
+            (_, kind) => Command { kind },
+        };
         Ok(match self.executor.wait().await.run_one(command).await? {
             Output::Reply(reply) => reply,
-            Output::Stream(mut chunks) => next_chunk(&mut *chunks).await,
+            Output::Stream(mut chunks) => next_chunk(&mut *chunks).await?,
         })
     }
 
@@ -40,7 +47,7 @@ impl Service {
             Output::Stream(mut chunks) => self.cutoff.stream(|outbox| async move {
                 let mut more = true;
                 while more {
-                    let chunk = next_chunk(&mut *chunks).await;
+                    let chunk = next_chunk(&mut *chunks).await?;
                     more = chunk.more();
                     outbox.send(chunk).await?;
                 }
@@ -60,7 +67,7 @@ type Pending<'a, T> = BoxFuture<'a, Answer<T>>;
 macro_rules! rpc {
     (unary, $method:ident, $request:ident, $response:ident, $stream:ident) => {
         fn $method<'s: 'f, 'f>(&'s self, call: Request<$request>) -> Pending<'f, $response> {
-            let reply = self.unary(call.into_inner().into());
+            let reply = self.unary(call.map(Command::from));
             Box::pin(async { Ok(tonic::Response::new(response(reply.await?))) })
         }
     };
@@ -101,6 +108,18 @@ impl ZSetService for Service {
 
     async fn bz_pop_max(&self, call: Request<BzPopMaxRequest>) -> Answer<BzPopMaxResponse> {
         Ok(self.pop_max(call).await?.into())
+    }
+
+    async fn bz_move(&self, call: Request<BzMoveRequest>) -> Answer<BzMoveResponse> {
+        Ok(self.move_many(call).await?.into())
+    }
+
+    type ZWatchStream = Stream<ZWatchResponse>;
+
+    async fn z_watch(&self, call: Request<ZWatchRequest>) -> Answer<Self::ZWatchStream> {
+        let (executor, shutdown) =
+            (self.executor.wait().await.clone(), self.cutoff.shutdown.clone());
+        Ok(watch::start(executor, call.into_inner(), shutdown).await?.into())
     }
 
     async fn bzm_pop(&self, call: Request<BzmPopRequest>) -> Answer<BzmPopResponse> {

@@ -20,15 +20,30 @@ use zset_proto::{
 
 use self::{
     commands::{Handler, handler},
-    keyspace::{Keyspace, Scope},
+    keyspace::{Keyspace, Scope, count_until},
     output::Output,
     random::Random,
 };
 pub(crate) use self::{
-    commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write, may_grow},
-    keyspace::{Capture, Frozen, Type, Value, set_score},
+    commands::{
+        Prepared, args, check, is_keyless_read, is_streamed, is_write, may_grow, would_wait,
+    },
+    keyspace::{Capture, Frozen, Note, Type, Value, set_score},
 };
 use crate::{clock::Millis, error::Result, work};
+
+const KEYS_A_PURGE: usize = 1024;
+/// The size of a logged slice: changing it changes what a log means.
+const MEMBERS_A_PURGE: usize = 4096;
+
+/// A sorted set, as a queue.
+#[derive(Default)]
+pub(crate) struct Supply {
+    pub members: usize,
+    pub due: usize,
+    /// When the first of the others is due.
+    pub next_due: Option<Millis>,
+}
 
 /// All that a log entry's commands know of the world.
 #[derive(Debug, Clone, Copy)]
@@ -68,7 +83,7 @@ impl Store {
 
     /// Sets a key, for loading a snapshot.
     pub fn restore(&self, key: &str, value: Value) {
-        Scope::writing(&self.keyspace, &[key], Millis::MIN, 0).put(key, Some(value));
+        Scope::unpurged(&self.keyspace, &[key], 0, 0).put(key, Some(value));
     }
 
     pub fn ziplist_limits(&self) -> ZiplistLimits {
@@ -84,15 +99,29 @@ impl Store {
         self.keyspace.stored_bytes() as u64
     }
 
-    /// Up to `most` keys that have something to purge.
-    pub fn due_keys(&self, now: Millis, most: usize) -> Vec<String> {
-        self.keyspace.due_keys(now, most)
+    /// The keys for the next slice of purging.
+    pub fn due_keys(&self, now: Millis) -> Vec<String> {
+        self.keyspace.due_keys(now, KEYS_A_PURGE)
     }
 
-    /// How many members a pop could take: `None` for a missing key, and 0 for a plain set.
-    pub fn poppable(&self, key: &str) -> Option<usize> {
-        let scope = Scope::reading(&self.keyspace, &[key], 0, 0);
-        scope.value(key).map(|_| scope.set(key, Type::Zset).map_or(0, |set| set.len()))
+    /// The keys of `command` that have more than one slice to purge.
+    #[inline]
+    pub fn long_purges(&self, command: &Kind, now: impl Fn() -> Millis) -> Vec<String> {
+        if !self.keyspace.may_purge_long(&now) {
+            return Vec::new();
+        }
+        let is_long = |key: &&str| self.keyspace.due_members(key, now()) > MEMBERS_A_PURGE;
+        keys_of(command).into_iter().filter(is_long).map(str::to_owned).collect()
+    }
+
+    /// What a waiter could take from a key, or `None` if it is missing.
+    pub fn supply(&self, key: &str, now: Millis) -> Option<Supply> {
+        let scope = Scope::reading(&self.keyspace, &[key], now, 0);
+        scope.value(key)?;
+        let Ok(set) = scope.set(key, Type::Zset) else { return Some(Supply::default()) };
+        let due = count_until(set, now);
+        let next_due = (due < set.len()).then(|| set.at(due).score.get().ceil() as Millis);
+        Some(Supply { members: set.len(), due, next_due })
     }
 
     /// The work of a store command, ready to run without a lock, if there is much of it.
@@ -134,6 +163,11 @@ impl Applier<'_> {
     pub fn purge(&mut self, key: &str) {
         Scope::writing(self.keyspace, &[key], self.now, 0);
     }
+
+    /// Removes one slice of what has expired under `key`.
+    pub fn purge_slice(&mut self, key: &str) {
+        Scope::unpurged(self.keyspace, &[key], self.now, 0).purge(key, MEMBERS_A_PURGE);
+    }
 }
 
 #[inline]
@@ -150,5 +184,5 @@ fn text(stored: &[u8]) -> String {
 
 #[inline]
 fn wire_entry(entry: Entry) -> v1::Entry {
-    v1::Entry { member: Some(text(entry.member)), score: Some(entry.score.get()) }
+    v1::Entry { member: Some(text(entry.member)), score: Some(entry.score.get()), rank: None }
 }

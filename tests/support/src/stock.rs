@@ -53,7 +53,7 @@ pub fn strings(items: &[&str]) -> Vec<String> {
 }
 
 pub fn entry(member: impl ToString, score: f64) -> Entry {
-    Entry { member: Some(member.to_string()), score: Some(score) }
+    Entry { member: Some(member.to_string()), score: Some(score), ..Default::default() }
 }
 
 pub fn zadd(key: &str, entries: impl IntoIterator<Item = Entry>) -> ZAddRequest {
@@ -61,7 +61,11 @@ pub fn zadd(key: &str, entries: impl IntoIterator<Item = Entry>) -> ZAddRequest 
 }
 
 pub fn sadd(key: &str, members: impl IntoIterator<Item = impl ToString>) -> SAddRequest {
-    SAddRequest { key: key.into(), members: members.into_iter().map(|m| m.to_string()).collect() }
+    SAddRequest {
+        key: key.into(),
+        members: members.into_iter().map(|m| m.to_string()).collect(),
+        ..Default::default()
+    }
 }
 
 pub fn zrange(key: &str) -> ZRangeRequest {

@@ -17,6 +17,7 @@ const RULES_VERSION: u32 = 1;
 
 const PURGES_TAG: u32 = 4;
 const COMMANDS_TAG: u32 = 5;
+const SLICES_TAG: u32 = 6;
 
 #[derive(Message)]
 struct Entry {
@@ -31,6 +32,9 @@ struct Entry {
     purges: Vec<String>,
     #[prost(message, repeated, tag = 5)]
     commands: Vec<Command>,
+    /// Keys that are purged of a bounded number of members, each time they stand here.
+    #[prost(string, repeated, tag = 6)]
+    slices: Vec<String>,
 }
 
 /// Readable whatever a later release puts into the other fields.
@@ -64,7 +68,11 @@ impl<'a> EntryWriter<'a> {
         }
     }
 
-    pub fn purge(&mut self, key: &'a str) {
+    pub fn purge_slices(&mut self, keys: &[String]) {
+        string::encode_repeated(SLICES_TAG, keys, &mut self.buffer);
+    }
+
+    fn purge(&mut self, key: &'a str) {
         if std::mem::replace(&mut self.last_purged, key) != key {
             string::encode(PURGES_TAG, &key.to_owned(), &mut self.buffer);
         }
@@ -86,6 +94,7 @@ pub(crate) fn replay(store: &Store, payload: &[u8], offset: u64) -> Result<(), R
     let entry = decode(payload, offset).map_err(ReplayError::Fault)?;
     let mut applier = store.applier(Stamp { now: entry.now, seed: entry.seed });
     catch_unwind(AssertUnwindSafe(|| {
+        entry.slices.iter().for_each(|key| applier.purge_slice(key));
         entry.purges.iter().for_each(|key| applier.purge(key));
         for command in &entry.commands {
             // A command that failed then fails again now, and changes nothing.

@@ -1,10 +1,10 @@
 //! Snapshots, which are backups too: frames of protobuf chunks, the last of them marked.
 
-use std::io::Read;
+use std::{io::Read, mem::take};
 
 use compact_str::CompactString;
 use prost::Message;
-use zset_engine::{Builder, Entry, Score};
+use zset_engine::{Builder, Entry, Score, SortedSet, View};
 
 use super::{
     Fault,
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     limits::CHUNK_BYTES,
-    store::{Capture, Frozen, Store, Type, Value, set_score},
+    store::{Capture, Frozen, Note, Store, Type, Value, set_score},
 };
 
 #[derive(Message)]
@@ -39,19 +39,47 @@ struct Part {
     members: Vec<u8>,
     #[prost(uint32, repeated, tag = 5)]
     member_lengths: Vec<u32>,
-    /// Empty for a set.
+    /// Empty for the members of a set.
     #[prost(double, repeated, tag = 6)]
     scores: Vec<f64>,
-    /// How many entries the key has in all its parts.
+    /// How many entries the column has in all its parts.
     #[prost(uint64, tag = 7)]
     total: u64,
+    /// Unset for the members themselves; otherwise the number of a [`Note`], whose values these
+    /// scores are.
+    #[prost(uint32, optional, tag = 8)]
+    note: Option<u32>,
+}
+
+impl Part {
+    fn has_scores(&self) -> bool {
+        !self.is_set || self.note.is_some()
+    }
+
+    /// Takes entries until they have about `room` bytes, and returns how many that became.
+    fn fill(&mut self, entries: &mut View, room: usize) -> usize {
+        let (mut filled, has_scores) = (0, self.has_scores());
+        while filled < room
+            && let Some(Entry { score, member }) = entries.pop_front()
+        {
+            self.members.extend_from_slice(member);
+            self.member_lengths.push(member.len() as u32);
+            if has_scores {
+                self.scores.push(score.get());
+            }
+            filled += member.len() + size_of::<f64>();
+        }
+        filled
+    }
 }
 
 /// Yields the bytes of a snapshot, a frame at a time.
 pub(crate) struct SnapshotWriter {
     header: Header,
     capture: Capture,
-    unfinished: Option<(CompactString, Frozen, u64)>,
+    unfinished: Option<(CompactString, Frozen)>,
+    /// The size of the column being written.
+    total: Option<u64>,
     frames: u64,
     is_done: bool,
 }
@@ -60,7 +88,7 @@ impl SnapshotWriter {
     /// `capture` shows the state after entry `index`.
     pub fn new(capture: Capture, lineage: u64, index: u64) -> Self {
         let header = Header::new(lineage, index);
-        Self { header, capture, unfinished: None, frames: 0, is_done: false }
+        Self { header, capture, unfinished: None, total: None, frames: 0, is_done: false }
     }
 
     pub fn index(&self) -> u64 {
@@ -74,33 +102,26 @@ impl SnapshotWriter {
     fn next_chunk(&mut self) -> Chunk {
         let (mut parts, mut bytes) = (Vec::new(), 0);
         while bytes < CHUNK_BYTES {
-            let begin = |(key, value): (_, Frozen)| {
-                let total = value.entries.len() as u64;
-                (key, value, total)
+            let Some((key, mut value)) = self.unfinished.take().or_else(|| self.capture.next())
+            else {
+                return Chunk { parts, is_last: true };
             };
-            let next = self.unfinished.take().or_else(|| self.capture.next().map(begin));
-            let Some((key, mut value, total)) = next else { return Chunk { parts, is_last: true } };
-
-            let (is_set, deadline) = (value.r#type == Type::Set, value.deadline);
-            let mut part =
-                Part { key: key.to_string(), is_set, deadline, total, ..Part::default() };
-            // Each part takes a fair share of entries, however long its key is.
-            let room = CHUNK_BYTES - bytes;
-            part.member_lengths.reserve(value.entries.len().min(room / 16));
-            let mut filled = 0;
-            while filled < room
-                && let Some(Entry { score, member }) = value.entries.pop_front()
-            {
-                part.members.extend_from_slice(member);
-                part.member_lengths.push(member.len() as u32);
-                if !is_set {
-                    part.scores.push(score.get());
-                }
-                filled += member.len() + size_of::<f64>();
-            }
-            bytes += filled + key.len();
+            let (note, entries) = value.columns.last_mut().expect("a finished key is dropped");
+            let mut part = Part {
+                key: key.to_string(),
+                is_set: value.r#type == Type::Set,
+                deadline: value.deadline,
+                total: *self.total.get_or_insert(entries.len() as u64),
+                note: note.map(|note| note as u32),
+                ..Part::default()
+            };
+            bytes += key.len() + part.fill(entries, CHUNK_BYTES - bytes);
             parts.push(part);
-            self.unfinished = (!value.entries.is_empty()).then_some((key, value, total));
+            if entries.is_empty() {
+                value.columns.pop();
+                self.total = None;
+            }
+            self.unfinished = (!value.columns.is_empty()).then_some((key, value));
         }
         Chunk { parts, is_last: false }
     }
@@ -161,15 +182,17 @@ pub(crate) struct Shortfall {
 
 pub(crate) struct Loader<'a> {
     store: &'a Store,
-    /// The key being built, without its entries, and how many those are so far.
+    /// The column being built, without its entries, and how many those are so far.
     open: Option<(Part, u64)>,
     builder: Builder,
+    /// The finished columns of its key.
+    value: Option<Value>,
     shortfalls: Vec<Shortfall>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { store, open: None, builder: Builder::default(), shortfalls: Vec::new() }
+        Self { store, open: None, builder: Builder::default(), value: None, shortfalls: Vec::new() }
     }
 
     /// Takes the payload of a frame, and tells whether it was the last.
@@ -180,31 +203,29 @@ impl<'a> Loader<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Shortfall> {
-        self.close_key();
+        self.close_column(true);
         self.shortfalls
     }
 
     fn add_part(&mut self, mut part: Part) -> Result<(), &'static str> {
         const MALFORMED: &str = "a key's entries are malformed";
-        if self.open.as_ref().is_some_and(|(open, _)| open.key != part.key) {
-            self.close_key();
+        if part.note.is_some_and(|note| note as usize >= Note::ALL.len()) {
+            return Err(MALFORMED);
         }
-        let (members, lengths, scores, is_set) = (
-            std::mem::take(&mut part.members),
-            std::mem::take(&mut part.member_lengths),
-            std::mem::take(&mut part.scores),
-            part.is_set,
-        );
+        if let Some((open, _)) = &self.open
+            && (open.note, &open.key) != (part.note, &part.key)
+        {
+            self.close_column(open.key != part.key);
+        }
+        let (members, lengths) = (take(&mut part.members), take(&mut part.member_lengths));
+        let (mut scores, has_scores) = (take(&mut part.scores).into_iter(), part.has_scores());
         let (_, count) = self.open.get_or_insert((part, 0));
-        let (mut rest, mut scores) = (str::from_utf8(&members).or(Err(MALFORMED))?, scores.iter());
+        let mut rest = str::from_utf8(&members).or(Err(MALFORMED))?;
         for length in lengths {
             let member;
             (member, rest) = rest.split_at_checked(length as usize).ok_or(MALFORMED)?;
-            let score = if is_set {
-                Some(set_score())
-            } else {
-                scores.next().copied().and_then(Score::new)
-            };
+            let score =
+                if has_scores { scores.next().and_then(Score::new) } else { Some(set_score()) };
             let entry = Entry { score: score.ok_or(MALFORMED)?, member: member.as_bytes() };
             if self.builder.last().is_some_and(|last| last >= entry) {
                 return Err(MALFORMED);
@@ -215,14 +236,33 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn close_key(&mut self) {
-        let Some((Part { key, is_set, deadline, total, .. }, count)) = self.open.take() else {
+    fn close_column(&mut self, ends_key: bool) {
+        let Some((Part { key, is_set, deadline, total, note, .. }, count)) = self.open.take()
+        else {
             return;
         };
         let set = self.builder.finish(self.store.ziplist_limits());
-        let mut value = Value::new(if is_set { Type::Set } else { Type::Zset }, set);
-        value.set_deadline(deadline);
-        self.store.restore(&key, value);
+        let r#type = if is_set { Type::Set } else { Type::Zset };
+        let value = match (self.value.take(), note) {
+            (_, None) => Some(Value::new(r#type, set)),
+            // Members come first. A repair may have lost some, whose notes must go too.
+            (value, Some(note)) => value.map(|mut value| {
+                let held = set.iter().filter(|entry| value.set.score(entry.member).is_some());
+                let notes = match self.shortfalls.is_empty() {
+                    true => set.clone(),
+                    false => SortedSet::from_sorted(held, self.store.ziplist_limits()),
+                };
+                *value.notes_mut(Note::ALL[note as usize]) = notes;
+                value
+            }),
+        };
+        match value {
+            Some(mut value) if ends_key => {
+                value.set_deadline(deadline);
+                self.store.restore(&key, value);
+            }
+            value => self.value = value,
+        }
         if count != total {
             self.shortfalls.push(Shortfall { key, lost: total.saturating_sub(count), total });
         }

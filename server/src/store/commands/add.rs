@@ -1,37 +1,123 @@
 //! Adding members and changing scores.
 
-use zset_engine::{Entry, Score};
+use prost_types::Duration;
+use zset_engine::Score;
 use zset_proto::{Reason, v1::*};
 
-use super::{Write, args};
+use super::{Write, args, pop};
 use crate::{
+    clock::Millis,
     error::{Error, Quoted, Result},
-    store::keyspace::{Editor, Scope, Type, set_score},
+    store::{
+        keyspace::{Editor, Note, Scope, Type, set_score},
+        output::Ranking,
+    },
 };
 
 /// How many members ahead of its turn each one's place in the index starts loading.
 const PREFETCH_AHEAD: usize = 8;
+/// So many members of the largest size always fit into a reply.
+const SURELY_REPORTABLE: usize = 3;
 
+/// All options of the commands that add.
 #[derive(Clone, Copy, Default)]
-struct Rule {
+struct Adding {
     nx: bool,
     xx: bool,
     gt: bool,
     lt: bool,
     incr: bool,
+    /// The end to evict from, and how many members to keep.
+    cap: Option<(Side, usize)>,
+    key_ttl: Option<Millis>,
+    key_ttl_nx: bool,
+    member_ttl: Option<Millis>,
 }
 
 #[derive(Default)]
-struct Tally {
+struct Outcome {
     added: i64,
     updated: i64,
     /// The last member's new score, unless a condition held it back.
     score: Option<f64>,
+    evicted: Vec<Entry>,
 }
 
-impl Rule {
+/// The `cap` of a request whose oneof is generated in `$module`.
+macro_rules! cap {
+    ($request:expr, $module:ident) => {
+        match $request.cap {
+            Some($module::Cap::KeepHighest(count)) => {
+                Some((Side::Min, args::positive("keep_highest", Some(count), 0)?))
+            }
+            Some($module::Cap::KeepLowest(count)) => {
+                Some((Side::Max, args::positive("keep_lowest", Some(count), 0)?))
+            }
+            None => None,
+        }
+    };
+}
+
+impl Adding {
     #[inline]
-    fn add(self, editor: &mut Editor, member: &str, given: f64, tally: &mut Tally) -> Result<()> {
+    fn expiring(
+        key_ttl: Option<Duration>,
+        key_ttl_nx: bool,
+        member_ttl: Option<Duration>,
+    ) -> Result<Self> {
+        if key_ttl_nx && key_ttl.is_none() {
+            return Err(Error::new(Reason::MissingField, "`key_ttl_nx` needs `key_ttl`"));
+        }
+        let key_ttl = args::lifetime("key_ttl", key_ttl)?;
+        let member_ttl = args::lifetime("member_ttl", member_ttl)?;
+        Ok(Self { key_ttl, key_ttl_nx, member_ttl, ..Self::default() })
+    }
+
+    #[inline]
+    fn run<'a>(
+        &self,
+        scope: &mut Scope,
+        (key, r#type): (&str, Type),
+        count: usize,
+        entry: impl Fn(usize) -> (&'a str, f64),
+    ) -> Result<Outcome> {
+        let write = |scope: &mut Scope| {
+            scope.edit(key, r#type, |editor| {
+                editor.check_room(count)?;
+                let mut outcome = Outcome::default();
+                for index in 0..count {
+                    if index + PREFETCH_AHEAD < count {
+                        editor.set().prefetch(entry(index + PREFETCH_AHEAD).0.as_bytes());
+                    }
+                    self.add(editor, entry(index), &mut outcome)?;
+                }
+                if let Some((side, keep)) = self.cap {
+                    outcome.evicted =
+                        pop::take(editor, side, editor.set().len().saturating_sub(keep))?;
+                }
+                if let Some(ttl) = self.key_ttl
+                    && !(self.key_ttl_nx && editor.value().deadline().is_some())
+                {
+                    editor.set_deadline(Some(args::later(editor.now, ttl)));
+                }
+                Ok(outcome)
+            })
+        };
+        // Whether the evicted fit into the reply is known only after adding.
+        let may_fail_late = |(_, keep): (_, usize)| {
+            (scope.any_set(key).len() + count).saturating_sub(keep) > SURELY_REPORTABLE
+        };
+        if self.cap.is_some_and(may_fail_late) { scope.atomically(write) } else { write(scope) }
+    }
+
+    /// Fails only for `incr`, which comes with one entry.
+    #[inline]
+    fn add(
+        &self,
+        editor: &mut Editor,
+        (member, given): (&str, f64),
+        outcome: &mut Outcome,
+    ) -> Result<()> {
         let (mut new, mut is_nan) = (None, false);
         let old = editor.update(member.as_bytes(), |old| {
             if if old.is_some() { self.nx } else { self.xx } {
@@ -50,17 +136,28 @@ impl Rule {
             let message = format_args!("adding {given} to the score of {member} would give NaN");
             return Err(Error::new(Reason::NanResult, message));
         }
-        tally.added += i64::from(old.is_none() && new.is_some());
-        tally.updated += i64::from(old.is_some() && new.is_some() && new != old);
-        tally.score = new.map(Score::get);
+        if let (Some(ttl), Some(_)) = (self.member_ttl, new) {
+            editor.set_note(Note::Deadline, member.as_bytes(), Some(args::later(editor.now, ttl)));
+        }
+        outcome.added += i64::from(old.is_none() && new.is_some());
+        outcome.updated += i64::from(old.is_some() && new.is_some() && new != old);
+        outcome.score = new.map(Score::get);
         Ok(())
     }
+}
+
+#[inline]
+fn zadd_options(request: &ZAddRequest) -> Result<Adding> {
+    let &ZAddRequest { nx, xx, gt, lt, incr, key_ttl, key_ttl_nx, member_ttl, .. } = request;
+    let cap = cap!(request, z_add_request);
+    Ok(Adding { nx, xx, gt, lt, incr, cap, ..Adding::expiring(key_ttl, key_ttl_nx, member_ttl)? })
 }
 
 impl Write for ZAddRequest {
     fn check(&self) -> Result<()> {
         args::non_empty("entries", &self.entries)?;
         args::check_conditions(self.nx, self.xx, self.gt, self.lt)?;
+        zadd_options(self)?;
         if self.incr && self.entries.len() > 1 {
             let message = format_args!("`incr` takes one entry, not {}", self.entries.len());
             return Err(Error::new(Reason::ConflictingFields, message));
@@ -77,42 +174,43 @@ impl Write for ZAddRequest {
     }
 
     fn run(&self, scope: &mut Scope) -> Result<Reply> {
-        let &Self { nx, xx, gt, lt, incr, .. } = self;
-        let (rule, mut tally) = (Rule { nx, xx, gt, lt, incr }, Tally::default());
-        scope.edit(&self.key, Type::Zset, |editor| {
-            editor.check_room(self.entries.len())?;
-            self.entries.iter().enumerate().try_for_each(|(index, entry)| {
-                if let Some(ahead) = self.entries.get(index + PREFETCH_AHEAD) {
-                    editor.set().prefetch(ahead.member().as_bytes());
-                }
-                rule.add(editor, entry.member(), entry.score(), &mut tally)
-            })
-        })?;
-        let Tally { added, updated, score } = tally;
+        let entry = |index: usize| (self.entries[index].member(), self.entries[index].score());
+        let Outcome { added, updated, score, evicted } =
+            zadd_options(self)?.run(scope, (&self.key, Type::Zset), self.entries.len(), entry)?;
         let count = Some(if self.ch { added + updated } else { added });
-        let score = score.filter(|_| incr);
-        Ok(ZAddResponse { count, added: Some(added), updated: Some(updated), score }.into())
+        let score = score.filter(|_| self.incr);
+        Ok(ZAddResponse { count, added: Some(added), updated: Some(updated), score, evicted }
+            .into())
     }
+}
+
+#[inline]
+fn zincrby_options(request: &ZIncrByRequest) -> Result<Adding> {
+    let expiring = Adding::expiring(request.key_ttl, request.key_ttl_nx, request.member_ttl)?;
+    Ok(Adding { incr: true, cap: cap!(request, z_incr_by_request), ..expiring })
 }
 
 impl Write for ZIncrByRequest {
     fn check(&self) -> Result<()> {
         args::check_member(&self.member)?;
+        zincrby_options(self)?;
         args::score("increment", self.increment).map(drop)
     }
 
     fn run(&self, scope: &mut Scope) -> Result<Reply> {
-        let (rule, mut tally) = (Rule { incr: true, ..Rule::default() }, Tally::default());
-        scope.edit(&self.key, Type::Zset, |editor| {
-            editor.check_room(1)?;
-            rule.add(editor, self.member(), self.increment(), &mut tally)
-        })?;
-        Ok(ZIncrByResponse { score: tally.score }.into())
+        let entry = |_| (self.member(), self.increment());
+        let Outcome { score, evicted, .. } =
+            zincrby_options(self)?.run(scope, (&self.key, Type::Zset), 1, entry)?;
+        let &Self { with_rank, rev, tie_aware, .. } = self;
+        let rank = (with_rank || rev || tie_aware)
+            .then(|| Ranking { rev, tie_aware }.of(scope.any_set(&self.key), self.member()));
+        Ok(ZIncrByResponse { score, evicted, rank: rank.flatten().map(|(rank, _)| rank) }.into())
     }
 }
 
 impl Write for SAddRequest {
     fn check(&self) -> Result<()> {
+        Adding::expiring(self.key_ttl, self.key_ttl_nx, self.member_ttl)?;
         args::check_members(&self.members)
     }
 
@@ -121,36 +219,41 @@ impl Write for SAddRequest {
     }
 
     fn run(&self, scope: &mut Scope) -> Result<Reply> {
-        let added = add_to_set(scope, &self.key, &self.members)?;
-        Ok(SAddResponse { count: Some(added as i64) }.into())
+        let adding = Adding::expiring(self.key_ttl, self.key_ttl_nx, self.member_ttl)?;
+        let entry = |index: usize| (self.members[index].as_str(), set_score().get());
+        let outcome = adding.run(scope, (&self.key, Type::Set), self.members.len(), entry)?;
+        Ok(SAddResponse { count: Some(outcome.added) }.into())
     }
 }
 
-impl Write for SMoveRequest {
+fn due_time(request: &ZScheduleRequest, now: Millis) -> Result<Millis> {
+    Ok(match request.when {
+        Some(z_schedule_request::When::Delay(delay)) => {
+            args::later(now, args::duration("delay", delay)?)
+        }
+        Some(z_schedule_request::When::At(at)) => args::moment("at", at)?,
+        None => now,
+    })
+}
+
+impl Write for ZScheduleRequest {
     fn check(&self) -> Result<()> {
-        args::check_member(&self.member)
+        args::check_members(&self.members)?;
+        due_time(self, 0)?;
+        args::check_conditions(self.nx, self.xx, self.gt, self.lt)
+    }
+
+    fn size(&self) -> usize {
+        self.members.len()
     }
 
     fn run(&self, scope: &mut Scope) -> Result<Reply> {
-        let (source, member) = (scope.set(&self.source, Type::Set)?, self.member().as_bytes());
-        let moved = source.score(member).is_some();
-        // As in Redis, a missing source is answered before the destination is looked at.
-        if !source.is_empty() {
-            scope.set(&self.destination, Type::Set)?;
-        }
-        if moved && self.source != self.destination {
-            add_to_set(scope, &self.destination, self.member.as_slice())?;
-            scope.edit(&self.source, Type::Set, |editor| Ok(editor.remove(member)))?;
-        }
-        Ok(SMoveResponse { moved: Some(moved) }.into())
+        let (&Self { nx, xx, gt, lt, .. }, due) = (self, due_time(self, scope.now)?);
+        let adding = Adding { nx, xx, gt, lt, ..Adding::default() };
+        let entry = |index: usize| (self.members[index].as_str(), due as f64);
+        let Outcome { added, updated, .. } =
+            adding.run(scope, (&self.key, Type::Zset), self.members.len(), entry)?;
+        let due = Some(args::wire_moment(due));
+        Ok(ZScheduleResponse { added: Some(added), updated: Some(updated), due }.into())
     }
-}
-
-fn add_to_set(scope: &mut Scope, key: &str, members: &[String]) -> Result<usize> {
-    scope.edit(key, Type::Set, |editor| {
-        editor.check_room(members.len())?;
-        let entries =
-            members.iter().map(|name| Entry { score: set_score(), member: name.as_bytes() });
-        Ok(entries.filter(|entry| editor.insert(*entry).is_none()).count())
-    })
 }

@@ -4,18 +4,19 @@ use std::fmt::Display;
 
 use prost_types::{Duration, Timestamp};
 use zset_engine::Score;
-use zset_proto::Reason;
+use zset_proto::{Reason, v1::Side};
 
 use crate::{
     clock::Millis,
     error::{Error, Result},
-    limits::MAX_MEMBER_BYTES,
+    limits::{MAX_MEMBER_BYTES, MAX_UNSTREAMED_REPLY_BYTES},
 };
 
 const NANOS_A_MILLI: i32 = 1_000_000;
 const NANOS_A_SECOND: i32 = 1_000_000_000;
-/// The end of the year 9999, which is the last that a Timestamp can show.
-pub(crate) const LAST_MOMENT: Millis = 253_402_300_799_999;
+/// A Timestamp can show the years 1 to 9999.
+const FIRST_MOMENT: Millis = -62_135_596_800_000;
+const LAST_MOMENT: Millis = 253_402_300_799_999;
 
 #[inline]
 pub(crate) fn check_member(member: &Option<String>) -> Result<()> {
@@ -61,6 +62,28 @@ pub(crate) fn amount(field: &str, value: Option<i64>, unset: usize) -> Result<us
     })
 }
 
+/// A count that must be at least 1.
+pub(crate) fn positive(field: &str, value: Option<i64>, unset: usize) -> Result<usize> {
+    match value {
+        Some(value @ ..1) => Err(Error::invalid(field, format_args!("is below 1: {value}"))),
+        value => amount(field, value, unset),
+    }
+}
+
+pub(crate) fn side(number: i32) -> Result<Side> {
+    Some(known("side", number)?)
+        .filter(|side| *side != Side::Unspecified)
+        .ok_or_else(|| Error::missing("side"))
+}
+
+/// For a reply whose size the request alone settles.
+pub(crate) fn check_reply_size(field: &str, bytes: usize) -> Result<()> {
+    if bytes > MAX_UNSTREAMED_REPLY_BYTES {
+        return Err(Error::reply_too_large(&format!("send fewer `{field}` at once")));
+    }
+    Ok(())
+}
+
 pub(crate) fn limit(value: Option<i64>) -> Result<usize> {
     amount("limit", value, usize::MAX)
 }
@@ -90,10 +113,43 @@ pub(crate) fn duration(field: &str, Duration { seconds, nanos }: Duration) -> Re
     millis(field, seconds, nanos)
 }
 
+/// A duration that must be positive, if it is given.
+#[inline]
+pub(crate) fn lifetime(field: &str, value: Option<Duration>) -> Result<Option<Millis>> {
+    match value.map(|value| duration(field, value)).transpose()? {
+        Some(..=0) => Err(Error::invalid(field, "must be positive")),
+        millis => Ok(millis),
+    }
+}
+
+#[inline]
+pub(crate) fn required_lifetime(field: &str, value: Option<Duration>) -> Result<Millis> {
+    lifetime(field, value)?.ok_or_else(|| Error::missing(field))
+}
+
+/// A duration that may be zero, if it is given.
+pub(crate) fn delay(field: &str, value: Option<Duration>) -> Result<Option<Millis>> {
+    match value {
+        Some(value) if value.seconds < 0 || value.nanos < 0 => {
+            Err(Error::invalid(field, "is negative"))
+        }
+        value => value.map(|value| duration(field, value)).transpose(),
+    }
+}
+
+/// The moment `by` after `now`, within what a Timestamp can show.
+pub(crate) fn later(now: Millis, by: Millis) -> Millis {
+    now.saturating_add(by).clamp(FIRST_MOMENT, LAST_MOMENT)
+}
+
 /// Rounded up to a millisecond.
 pub(crate) fn moment(field: &str, Timestamp { seconds, nanos }: Timestamp) -> Result<Millis> {
     if !(0..NANOS_A_SECOND).contains(&nanos) {
         return Err(Error::invalid(field, "is not a valid Timestamp"));
+    }
+    // Some stubs send this for a value of the wrong type. As an expiry it would delete the key.
+    if (seconds, nanos) == (0, 0) {
+        return Err(Error::invalid(field, "is an empty Timestamp"));
     }
     millis(field, seconds, nanos)
 }
@@ -112,6 +168,11 @@ pub(crate) fn wire_duration(millis: Millis) -> Duration {
 }
 
 pub(crate) fn wire_moment(millis: Millis) -> Timestamp {
+    let millis = later(millis, 0);
     let nanos = millis.rem_euclid(1000) as i32 * NANOS_A_MILLI;
     Timestamp { seconds: millis.div_euclid(1000), nanos }
+}
+
+pub(crate) fn count_true(answers: &[bool]) -> Option<i64> {
+    Some(answers.iter().filter(|answer| **answer).count() as i64)
 }

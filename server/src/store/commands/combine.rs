@@ -33,12 +33,22 @@ pub(super) struct Combination {
     /// Empty, or one for each input.
     weights: Vec<f64>,
     aggregate: Aggregate,
+    /// Whether `limit` keeps the highest entries, and a list starts with them.
+    rev: bool,
+    limit: usize,
 }
 
 impl Combination {
     /// Without weights, every score of a set stays 1 under `Max`.
     fn plain(operation: Operation, r#type: Type) -> Self {
-        Self { operation, r#type, weights: Vec::new(), aggregate: Aggregate::Max }
+        Self {
+            operation,
+            r#type,
+            weights: Vec::new(),
+            aggregate: Aggregate::Max,
+            rev: false,
+            limit: usize::MAX,
+        }
     }
 
     fn weighted(
@@ -60,7 +70,11 @@ impl Combination {
             v1::Aggregate::Max => Aggregate::Max,
             v1::Aggregate::Count => Aggregate::Count,
         };
-        Ok(Self { operation, r#type: Type::Zset, weights: weights.to_vec(), aggregate })
+        Ok(Self { weights: weights.to_vec(), aggregate, ..Self::plain(operation, Type::Zset) })
+    }
+
+    fn top(self, rev: bool, limit: Option<i64>) -> Result<Self> {
+        Ok(Self { rev, limit: args::limit(limit)?, ..self })
     }
 
     pub fn read_inputs<'s>(&self, scope: &'s Scope, keys: &[String]) -> Result<Vec<&'s SortedSet>> {
@@ -80,7 +94,7 @@ impl Combination {
         }
     }
 
-    /// The result, in order.
+    /// The result, lowest first.
     pub fn entries<'a>(&self, sets: &[&'a SortedSet]) -> Vec<Entry<'a>> {
         let inputs = self.inputs(sets);
         let mut entries = match self.operation {
@@ -88,6 +102,15 @@ impl Combination {
             Operation::Inter => combine::intersection(&inputs, self.aggregate).collect(),
             Operation::Diff => combine::difference(sets[0], sets[1..].iter().copied()).collect(),
         };
+        if let Some(surplus @ 1..) = entries.len().checked_sub(self.limit) {
+            if self.rev {
+                entries.select_nth_unstable(surplus - 1);
+                entries.drain(..surplus);
+            } else {
+                entries.select_nth_unstable(self.limit);
+                entries.truncate(self.limit);
+            }
+        }
         // The stable sort merges runs that are in order already, as those of plain sets are.
         entries.sort();
         entries
@@ -120,7 +143,7 @@ impl Combination {
             return Ok(answer(&self, &sets));
         }
         let sets: Vec<_> = sets.into_iter().cloned().collect();
-        Ok(Output::later(members, move || answer(&self, &sets.iter().collect::<Vec<_>>())))
+        Output::computed(members, move || Ok(answer(&self, &sets.iter().collect::<Vec<_>>())))
     }
 }
 
@@ -132,6 +155,7 @@ macro_rules! combination {
             &$request.weights,
             $request.aggregate,
         )?
+        .top($request.rev, $request.limit)?
     };
     ($request:expr, $operation:ident, $type:ident) => {
         Combination::plain(Operation::$operation, Type::$type)
@@ -148,7 +172,11 @@ macro_rules! listed {
 
             fn run(&self, scope: &Scope) -> Result<Output> {
                 combination!(self, $operation, $how).answer(scope, &self.keys, |combination, sets| {
-                    let result = Packed::from_iter(combination.entries(sets));
+                    let mut entries = combination.entries(sets);
+                    if combination.rev {
+                        entries.reverse();
+                    }
+                    let result = Packed::from_iter(entries);
                     let members = result.unread();
                     list(result, members, $format)
                 })
@@ -165,6 +193,7 @@ macro_rules! stored {
                     destination: &self.destination,
                     sources: &self.keys,
                     recipe: Recipe::Combination(combination!(self, $operation, $how)),
+                    ttl: args::lifetime("key_ttl", self.key_ttl)?,
                     respond: |count| v1::$response { count }.into(),
                 })
             }

@@ -12,6 +12,7 @@ use super::{
     query::{Query, Selection},
 };
 use crate::{
+    clock::Millis,
     error::Result,
     store::{
         keyspace::{Scope, Type, Value},
@@ -43,6 +44,7 @@ pub(crate) struct Derivation<'a> {
     pub(super) destination: &'a str,
     pub(super) sources: &'a [String],
     pub(super) recipe: Recipe,
+    pub(super) ttl: Option<Millis>,
     pub(super) respond: fn(Option<i64>) -> Reply,
 }
 
@@ -90,7 +92,9 @@ impl Derivation<'_> {
             Recipe::Range(_) => Type::Zset,
             Recipe::Combination(combination) => combination.r#type,
         };
-        scope.put(self.destination, Some(Value::new(r#type, result)));
+        let mut value = Value::new(r#type, result);
+        value.set_deadline(self.ttl.map(|ttl| args::later(scope.now, ttl)));
+        scope.put(self.destination, Some(value));
         Ok((self.respond)(Some(count)))
     }
 

@@ -3,13 +3,12 @@
 use zset_engine::Score;
 use zset_proto::v1::*;
 
-use super::{Read, args};
+use super::{Read, args, pop::wire_bytes};
 use crate::{
-    error::{Error, Result},
-    limits::MAX_UNSTREAMED_REPLY_BYTES,
+    error::Result,
     store::{
         keyspace::{Scope, Type},
-        output::Output,
+        output::{Output, Ranking},
     },
 };
 
@@ -49,10 +48,7 @@ impl Read for SIsMemberRequest {
 
 impl Read for ZmScoreRequest {
     fn check(&self) -> Result<()> {
-        args::check_members(&self.members)?;
-        check_reply_size(
-            self.members.iter().map(|member| super::pop::wire_bytes(member.len())).sum(),
-        )
+        check_echoed(&self.members, 0)
     }
 
     fn size(&self) -> usize {
@@ -64,6 +60,7 @@ impl Read for ZmScoreRequest {
         let entry = |member: &String| Entry {
             score: set.score(member.as_bytes()).map(Score::get),
             member: Some(member.clone()),
+            rank: None,
         };
         Ok(ZmScoreResponse { entries: self.members.iter().map(entry).collect() }.into())
     }
@@ -72,7 +69,7 @@ impl Read for ZmScoreRequest {
 impl Read for SmIsMemberRequest {
     fn check(&self) -> Result<()> {
         args::check_members(&self.members)?;
-        check_reply_size(self.members.len())
+        args::check_reply_size("members", self.members.len())
     }
 
     fn size(&self) -> usize {
@@ -86,38 +83,51 @@ impl Read for SmIsMemberRequest {
     }
 }
 
-fn check_reply_size(bytes: usize) -> Result<()> {
-    if bytes > MAX_UNSTREAMED_REPLY_BYTES {
-        return Err(Error::reply_too_large("ask for fewer `members` at once"));
-    }
-    Ok(())
+macro_rules! ranks {
+    ($($request:ident -> $response:ident, rev: $rev:literal;)*) => {$(
+        impl Read for $request {
+            fn check(&self) -> Result<()> {
+                args::check_member(&self.member)
+            }
+
+            fn run(&self, scope: &Scope) -> Result<Output> {
+                let ranking = Ranking { rev: $rev, tie_aware: self.tie_aware };
+                let (rank, score) = ranking.of(scope.set(&self.key, Type::Zset)?, self.member()).unzip();
+                Ok($response { rank, score }.into())
+            }
+        }
+    )*};
 }
 
-impl Read for ZRankRequest {
+ranks! {
+    ZRankRequest -> ZRankResponse, rev: false;
+    ZRevRankRequest -> ZRevRankResponse, rev: true;
+}
+
+impl Read for ZmRankRequest {
     fn check(&self) -> Result<()> {
-        args::check_member(&self.member)
+        const RANK_BYTES: usize = 6;
+        check_echoed(&self.members, RANK_BYTES)
+    }
+
+    fn size(&self) -> usize {
+        self.members.len()
     }
 
     fn run(&self, scope: &Scope) -> Result<Output> {
-        let (rank, score) = rank(scope, &self.key, self.member(), false)?.unzip();
-        Ok(ZRankResponse { rank, score }.into())
+        let set = scope.set(&self.key, Type::Zset)?;
+        let entry = |member: &String| {
+            let (rank, score) =
+                Ranking { rev: self.rev, tie_aware: self.tie_aware }.of(set, member).unzip();
+            Entry { member: Some(member.clone()), score, rank }
+        };
+        Ok(ZmRankResponse { entries: self.members.iter().map(entry).collect() }.into())
     }
 }
 
-impl Read for ZRevRankRequest {
-    fn check(&self) -> Result<()> {
-        args::check_member(&self.member)
-    }
-
-    fn run(&self, scope: &Scope) -> Result<Output> {
-        let (rank, score) = rank(scope, &self.key, self.member(), true)?.unzip();
-        Ok(ZRevRankResponse { rank, score }.into())
-    }
-}
-
-#[inline]
-fn rank(scope: &Scope, key: &str, member: &str, rev: bool) -> Result<Option<(i64, f64)>> {
-    let set = scope.set(key, Type::Zset)?;
-    let directed = |rank| if rev { set.len() - 1 - rank } else { rank };
-    Ok(set.rank(member.as_bytes()).map(|(rank, score)| (directed(rank) as i64, score.get())))
+/// For members that come back as entries, each with `extra_bytes` more.
+fn check_echoed(members: &[String], extra_bytes: usize) -> Result<()> {
+    args::check_members(members)?;
+    let bytes = members.iter().map(|member| wire_bytes(member.len() + extra_bytes));
+    args::check_reply_size("members", bytes.sum())
 }

@@ -3,13 +3,17 @@
 
 mod add;
 pub(crate) mod args;
+mod bounds;
 mod combine;
 mod derive;
 mod expiry;
 mod keys;
+mod limiter;
 mod lookup;
+mod moves;
 mod pop;
 mod query;
+mod queue;
 mod random;
 mod range;
 mod remove;
@@ -118,9 +122,19 @@ pub(crate) fn may_grow(command: &Kind) -> bool {
         | Kind::Delete(_)
         | Kind::Rename(_)
         | Kind::Expire(_)
-        | Kind::Persist(_) => false,
+        | Kind::Persist(_)
+        | Kind::PersistMembers(_)
+        | Kind::Zclaim(_)
+        | Kind::Zack(_)
+        | Kind::Zextend(_)
+        | Kind::Zrelease(_) => false,
         other => is_write(other),
     }
+}
+
+/// Whether the command asks to wait, which only its own RPC can.
+pub(crate) fn would_wait(command: &Kind) -> bool {
+    matches!(command, Kind::Zclaim(claim) if claim.wait.is_some_and(|wait| wait != Default::default()))
 }
 
 /// Whether the command reads the whole keyspace, and so names no key to lock or purge.

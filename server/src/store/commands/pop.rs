@@ -1,6 +1,9 @@
 //! Removing members and returning them. A pop too large to answer is refused before it starts.
 
+use std::ops::Range;
+
 use prost::length_delimiter_len;
+use zset_engine::SortedSet;
 use zset_proto::v1::*;
 
 use super::{Write, args};
@@ -8,7 +11,7 @@ use crate::{
     error::{Error, Result},
     limits::{MAX_KEY_BYTES, MAX_UNSTREAMED_REPLY_BYTES},
     store::{
-        keyspace::{Scope, Type},
+        keyspace::{Editor, Scope, Type},
         text, wire_entry,
     },
     work,
@@ -35,24 +38,36 @@ fn copy<'a, T>(
     let mut room = MAX_UNSTREAMED_REPLY_BYTES - MAX_KEY_BYTES;
     let fit = |entry: zset_engine::Entry| {
         room = (room.checked_sub(bytes_of(entry.member.len())))
-            .ok_or_else(|| Error::reply_too_large("pop with a smaller `count`"))?;
+            .ok_or_else(|| Error::reply_too_large("remove fewer members at once"))?;
         Ok(copy(entry))
     };
     entries.map(fit).collect()
 }
 
-fn pop(scope: &mut Scope, key: &str, side: Side, count: usize) -> Result<Vec<Entry>> {
-    scope.edit(key, Type::Zset, |editor| {
-        let (set, len) = (editor.set(), editor.set().len());
-        let count = count.min(len);
-        let ranks = if side == Side::Max { len - count..len } else { 0..count };
-        let entries = work::sized(count, || match side {
-            Side::Max => copy(set.range(ranks.clone()).rev(), wire_bytes, wire_entry),
-            _ => copy(set.range(ranks.clone()), wire_bytes, wire_entry),
-        })?;
-        editor.remove_ranks(ranks);
-        Ok(entries)
+/// The `count` outermost positions at one end.
+pub(super) fn end_of(set: &SortedSet, side: Side, count: usize) -> Range<usize> {
+    let (len, count) = (set.len(), count.min(set.len()));
+    if side == Side::Max { len - count..len } else { 0..count }
+}
+
+/// Copies a run for a reply, starting from `side`.
+pub(super) fn copy_run(set: &SortedSet, ranks: Range<usize>, side: Side) -> Result<Vec<Entry>> {
+    work::sized(ranks.len(), || match side {
+        Side::Max => copy(set.range(ranks).rev(), wire_bytes, wire_entry),
+        _ => copy(set.range(ranks), wire_bytes, wire_entry),
     })
+}
+
+/// Removes the outermost entries, unless they are too many to report.
+pub(super) fn take(editor: &mut Editor, side: Side, count: usize) -> Result<Vec<Entry>> {
+    let ranks = end_of(editor.set(), side, count);
+    let entries = copy_run(editor.set(), ranks.clone(), side)?;
+    editor.remove_ranks(ranks);
+    Ok(entries)
+}
+
+fn pop(scope: &mut Scope, key: &str, side: Side, count: usize) -> Result<Vec<Entry>> {
+    scope.edit(key, Type::Zset, |editor| take(editor, side, count))
 }
 
 macro_rules! pops {
@@ -78,13 +93,8 @@ pops! {
 impl Write for ZmPopRequest {
     fn check(&self) -> Result<()> {
         args::non_empty("keys", &self.keys)?;
-        if args::known::<Side>("side", self.side)? == Side::Unspecified {
-            return Err(Error::missing("side"));
-        }
-        match self.count {
-            Some(count @ ..1) => Err(Error::invalid("count", format_args!("is below 1: {count}"))),
-            _ => Ok(()),
-        }
+        args::side(self.side)?;
+        args::positive("count", self.count, 1).map(drop)
     }
 
     fn run(&self, scope: &mut Scope) -> Result<Reply> {

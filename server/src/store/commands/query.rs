@@ -3,134 +3,27 @@
 
 use std::ops::{Bound, Range, RangeBounds};
 
-use zset_engine::{Score, SortedSet};
-use zset_proto::{
-    Reason,
-    v1::{LexRange, RankRange, ScoreRange},
-};
+use zset_engine::{Entry, Score, SortedSet};
+use zset_proto::v1;
 
-use super::args;
+use super::{
+    args,
+    bounds::{Bounds, LexBounds},
+};
 use crate::{
     error::{Error, Result},
-    store::output::{Cursor, Format, Output, Step, Walk, list},
+    store::output::{Cursor, Format, Output, Ranking, Step, Walk, list},
     work,
 };
-
-type LexBounds = (Bound<Vec<u8>>, Bound<Vec<u8>>);
-
-pub(super) enum Bounds {
-    Rank { start: i64, stop: i64 },
-    Score(Bound<Score>, Bound<Score>),
-    Lex(LexBounds),
-}
-
-/// One of the schema's three kinds of range.
-pub(super) trait WireRange {
-    fn bounds(&self) -> Result<Bounds>;
-
-    /// A bound that a removal needs and this range leaves out.
-    fn missing_bound(&self) -> Option<&'static str>;
-}
-
-fn bound<T>(value: Option<T>, exclusive: bool) -> Bound<T> {
-    value.map_or(Bound::Unbounded, if exclusive { Bound::Excluded } else { Bound::Included })
-}
-
-impl WireRange for RankRange {
-    fn bounds(&self) -> Result<Bounds> {
-        Ok(Bounds::Rank { start: self.start.unwrap_or(0), stop: self.stop.unwrap_or(-1) })
-    }
-
-    fn missing_bound(&self) -> Option<&'static str> {
-        match self {
-            Self { start: None, .. } => Some("`range.start`"),
-            Self { stop: None, .. } => Some("`range.stop`"),
-            _ => None,
-        }
-    }
-}
-
-impl WireRange for ScoreRange {
-    fn bounds(&self) -> Result<Bounds> {
-        let score =
-            |field, value: Option<f64>| value.map(|_| args::score(field, value)).transpose();
-        let (min, max) = (score("min", self.min)?, score("max", self.max)?);
-        Ok(Bounds::Score(bound(min, self.min_exclusive), bound(max, self.max_exclusive)))
-    }
-
-    fn missing_bound(&self) -> Option<&'static str> {
-        match self {
-            Self { min: None, .. } => Some("`range.min` (-Infinity for no bound)"),
-            Self { max: None, .. } => Some("`range.max` (Infinity for no bound)"),
-            _ => None,
-        }
-    }
-}
-
-impl WireRange for LexRange {
-    fn bounds(&self) -> Result<Bounds> {
-        if self.min_unbounded && self.min.is_some() {
-            return Err(Error::conflict("min", "min_unbounded"));
-        }
-        if self.max_unbounded && self.max.is_some() {
-            return Err(Error::conflict("max", "max_unbounded"));
-        }
-        let bytes = |text: &Option<String>| text.clone().map(String::into_bytes);
-        let mut min = bound(bytes(&self.min), self.min_exclusive);
-        let mut max = bound(bytes(&self.max), self.max_exclusive);
-        if let Some(prefix) = bytes(&self.prefix) {
-            // No UTF-8 text holds the byte 0xFF.
-            let end = [&prefix[..], &[0xFF]].concat();
-            if self.max.as_ref().is_none_or(|max| *max.as_bytes() > *end) {
-                max = Bound::Excluded(end);
-            }
-            if self.min.as_ref().is_none_or(|min| *min.as_bytes() < *prefix) {
-                min = Bound::Included(prefix);
-            }
-        }
-        Ok(Bounds::Lex((min, max)))
-    }
-
-    fn missing_bound(&self) -> Option<&'static str> {
-        match self {
-            _ if !self.prefix().is_empty() => None,
-            Self { min: None, min_unbounded: false, .. } => {
-                Some("`range.min`, `range.min_unbounded` or a `range.prefix` that is not empty")
-            }
-            Self { max: None, max_unbounded: false, .. } => {
-                Some("`range.max`, `range.max_unbounded` or a `range.prefix` that is not empty")
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Bounds {
-    pub const ALL: Self = Self::Rank { start: 0, stop: -1 };
-
-    /// An unset range is the whole set.
-    pub fn of(range: &Option<impl WireRange>) -> Result<Self> {
-        range.as_ref().map_or(Ok(Self::ALL), WireRange::bounds)
-    }
-
-    /// A bound left out by mistake must not empty a set.
-    pub fn of_removal(range: &Option<impl WireRange>) -> Result<Self> {
-        let range = range.as_ref().ok_or_else(|| Error::missing("range"))?;
-        match range.missing_bound() {
-            Some(bound) => Err(Error::new(
-                Reason::MissingField,
-                format_args!("a removal needs both bounds: set {bound}"),
-            )),
-            None => range.bounds(),
-        }
-    }
-}
 
 pub(super) struct Query {
     bounds: Bounds,
     pub rev: bool,
     offset: usize,
     limit: usize,
+    /// The last entry of the page before.
+    after: Option<(Score, Box<[u8]>)>,
+    ranking: Option<Ranking>,
 }
 
 /// Where a query's members are.
@@ -142,18 +35,49 @@ pub(super) enum Selection {
 
 impl From<Bounds> for Query {
     fn from(bounds: Bounds) -> Self {
-        Self { bounds, rev: false, offset: 0, limit: usize::MAX }
+        Self { bounds, rev: false, offset: 0, limit: usize::MAX, after: None, ranking: None }
     }
 }
 
 impl Query {
     pub fn new(bounds: Bounds, rev: bool, offset: i64, limit: Option<i64>) -> Result<Self> {
         let (offset, limit) = (args::amount("offset", Some(offset), 0)?, args::limit(limit)?);
-        Ok(Self { bounds, rev, offset, limit })
+        Ok(Self { rev, offset, limit, ..bounds.into() })
+    }
+
+    pub fn after(mut self, after: &Option<v1::Entry>) -> Result<Self> {
+        if let Some(after) = after {
+            let member = after.member.as_ref().ok_or_else(|| Error::missing("after.member"))?;
+            self.after = Some((args::score("after.score", after.score)?, member.as_bytes().into()));
+        }
+        Ok(self)
+    }
+
+    pub fn ranked(self, with_ranks: bool, tie_aware: bool) -> Self {
+        let ranking = (with_ranks || tie_aware).then_some(Ranking { rev: self.rev, tie_aware });
+        Self { ranking, ..self }
+    }
+
+    /// The positions that come after the page before.
+    fn unread(&self, set: &SortedSet) -> Range<usize> {
+        let Some((score, member)) = &self.after else { return 0..set.len() };
+        let below = set.count_below(Entry { score: *score, member });
+        match self.rev {
+            true => 0..below,
+            false => below + usize::from(set.score(member) == Some(*score))..set.len(),
+        }
+    }
+
+    pub fn walk(&self, set: &SortedSet, ranks: Range<usize>) -> Walk {
+        match self.ranking {
+            Some(ranking) => Walk::ranked(set, ranks, ranking),
+            None => Walk::new(set, ranks, self.rev),
+        }
     }
 
     pub fn select(&self, set: &SortedSet) -> Selection {
         let (len, &Self { rev, offset, limit, .. }) = (set.len(), self);
+        let unread = self.unread(set);
         let within = match &self.bounds {
             Bounds::Rank { start, stop } => {
                 let from_start = |rank: i64| if rank < 0 { rank + len as i64 } else { rank };
@@ -165,7 +89,7 @@ impl Query {
             Bounds::Lex(bounds) => {
                 let (min, max) = borrowed(bounds);
                 let Some(ranks) = set.ranks_by_member(min, max) else {
-                    let walk = Walk { view: set.view(0..len), rev };
+                    let walk = self.walk(set, unread);
                     return Selection::Scattered(Sieve {
                         walk,
                         bounds: bounds.clone(),
@@ -176,6 +100,9 @@ impl Query {
                 ranks
             }
         };
+        let [start, end] =
+            [within.start, within.end].map(|rank| rank.clamp(unread.start, unread.end));
+        let within = start..end;
         let skipped = offset.min(within.len());
         let taken = limit.min(within.len() - skipped);
         let start = if rev { within.end - skipped - taken } else { within.start + skipped };
@@ -184,9 +111,7 @@ impl Query {
 
     pub fn list(&self, set: &SortedSet, format: Format) -> Output {
         match self.select(set) {
-            Selection::Run(ranks) => {
-                list(Walk { view: set.view(ranks.clone()), rev: self.rev }, ranks.len(), format)
-            }
+            Selection::Run(ranks) => list(self.walk(set, ranks.clone()), ranks.len(), format),
             Selection::Scattered(sieve) => list(sieve, set.len(), format),
         }
     }
@@ -196,6 +121,7 @@ fn borrowed((min, max): &LexBounds) -> (Bound<&[u8]>, Bound<&[u8]>) {
     (min.as_ref().map(Vec::as_slice), max.as_ref().map(Vec::as_slice))
 }
 
+/// The members of a walk that pass lex bounds, if any, and then an offset and a limit.
 pub(super) struct Sieve {
     walk: Walk,
     bounds: LexBounds,
@@ -203,12 +129,18 @@ pub(super) struct Sieve {
     limit: usize,
 }
 
+impl From<Walk> for Sieve {
+    fn from(walk: Walk) -> Self {
+        Self { walk, bounds: (Bound::Unbounded, Bound::Unbounded), offset: 0, limit: usize::MAX }
+    }
+}
+
 impl Sieve {
     pub fn work(&self) -> usize {
-        self.walk.view.len()
+        self.walk.len()
     }
 
-    pub fn for_each(mut self, mut visit: impl FnMut(zset_engine::Entry)) {
+    pub fn for_each(mut self, mut visit: impl FnMut(Entry)) {
         work::sized(self.work(), || {
             loop {
                 match self.next() {
@@ -222,6 +154,7 @@ impl Sieve {
 }
 
 impl Cursor for Sieve {
+    #[inline]
     fn next(&mut self) -> Step<'_> {
         let bounds = borrowed(&self.bounds);
         match self.walk.next() {
@@ -238,5 +171,9 @@ impl Cursor for Sieve {
                 step
             }
         }
+    }
+
+    fn rank(&self) -> Option<usize> {
+        self.walk.rank()
     }
 }

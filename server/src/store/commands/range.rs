@@ -1,19 +1,19 @@
-//! Reading, counting and storing ranges.
+//! Reading, counting, summing and storing ranges.
 
-use zset_proto::v1::*;
+use zset_proto::{Reason, v1::*};
 
 use super::{
-    Derivation, Read,
+    Derivation, Read, args,
+    bounds::{Bounds, WireRange},
     derive::{Derive, Recipe},
-    query::{Bounds, Query, Selection, WireRange},
+    query::{Query, Selection, Sieve},
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     store::{
         keyspace::{Scope, Type},
-        output::{Output, entries, members},
+        output::{Output, Ranking, Walk, entries, list, members},
     },
-    work,
 };
 
 /// The query of a request with the oneof `by`, whose type is generated in `$module`.
@@ -29,39 +29,85 @@ macro_rules! query_by {
     }};
 }
 
-impl Read for ZRangeRequest {
-    fn check(&self) -> Result<()> {
-        query_by!(self, z_range_request).map(drop)
-    }
-
-    fn run(&self, scope: &Scope) -> Result<Output> {
-        let set = scope.set(&self.key, Type::Zset)?;
-        Ok(query_by!(self, z_range_request)?.list(set, entries!(ZRangeResponse)))
-    }
-}
-
-/// The forms of ZRange that fix the kind of range and the direction.
-macro_rules! fixed_ranges {
-    ($($request:ident -> $response:ident, rev: $rev:literal;)*) => {$(
+/// ZRange, and its forms that fix the kind of range and the direction.
+macro_rules! ranges {
+    ($($request:ident -> $response:ident, $query:expr;)*) => {$(
         impl Read for $request {
             fn check(&self) -> Result<()> {
-                Query::new(Bounds::of(&self.range)?, $rev, self.offset, self.limit).map(drop)
+                ranges!(@query self, $request, $query).map(drop)
             }
 
             fn run(&self, scope: &Scope) -> Result<Output> {
-                let query = Query::new(Bounds::of(&self.range)?, $rev, self.offset, self.limit)?;
+                let query = ranges!(@query self, $request, $query)?.ranked(self.with_ranks, self.tie_aware);
                 Ok(query.list(scope.set(&self.key, Type::Zset)?, entries!($response)))
             }
         }
     )*};
+    (@query $it:expr, $request:ident, $query:expr) => {{
+        let query: fn(&$request) -> Result<Query> = $query;
+        query($it)?.after(&$it.after)
+    }};
 }
 
-fixed_ranges! {
-    ZRevRangeRequest -> ZRevRangeResponse, rev: true;
-    ZRangeByScoreRequest -> ZRangeByScoreResponse, rev: false;
-    ZRevRangeByScoreRequest -> ZRevRangeByScoreResponse, rev: true;
-    ZRangeByLexRequest -> ZRangeByLexResponse, rev: false;
-    ZRevRangeByLexRequest -> ZRevRangeByLexResponse, rev: true;
+macro_rules! fixed {
+    (rev: $rev:literal) => {
+        |it| Query::new(Bounds::of(&it.range)?, $rev, it.offset, it.limit)
+    };
+}
+
+ranges! {
+    ZRangeRequest -> ZRangeResponse, |it| query_by!(it, z_range_request);
+    ZRevRangeRequest -> ZRevRangeResponse, fixed!(rev: true);
+    ZRangeByScoreRequest -> ZRangeByScoreResponse, fixed!(rev: false);
+    ZRevRangeByScoreRequest -> ZRevRangeByScoreResponse, fixed!(rev: true);
+    ZRangeByLexRequest -> ZRangeByLexResponse, fixed!(rev: false);
+    ZRevRangeByLexRequest -> ZRevRangeByLexResponse, fixed!(rev: true);
+}
+
+/// How many neighbours on each side, unless the request says.
+const NEIGHBOURS: usize = 5;
+
+impl Read for ZAroundRequest {
+    fn check(&self) -> Result<()> {
+        args::check_member(&self.member)?;
+        args::amount("before", self.before, NEIGHBOURS)?;
+        args::amount("after", self.after, NEIGHBOURS).map(drop)
+    }
+
+    fn run(&self, scope: &Scope) -> Result<Output> {
+        let set = scope.set(&self.key, Type::Zset)?;
+        let before = args::amount("before", self.before, NEIGHBOURS)?;
+        let after = args::amount("after", self.after, NEIGHBOURS)?;
+        let (below, above) = if self.rev { (after, before) } else { (before, after) };
+        let ranks = set.rank(self.member().as_bytes()).map_or(0..0, |(position, _)| {
+            position.saturating_sub(below)..set.len().min(position + above + 1)
+        });
+        let walk =
+            Walk::ranked(set, ranks.clone(), Ranking { rev: self.rev, tie_aware: self.tie_aware });
+        Ok(list(walk, ranks.len(), entries!(ZAroundResponse)))
+    }
+}
+
+impl Read for ZSumRequest {
+    fn check(&self) -> Result<()> {
+        query_by!(self, z_sum_request).map(drop)
+    }
+
+    fn run(&self, scope: &Scope) -> Result<Output> {
+        let (set, query) = (scope.set(&self.key, Type::Zset)?, query_by!(self, z_sum_request)?);
+        let sieve = match query.select(set) {
+            Selection::Run(ranks) => Sieve::from(query.walk(set, ranks)),
+            Selection::Scattered(sieve) => sieve,
+        };
+        Output::computed(sieve.work(), move || {
+            let (mut sum, mut count) = (0.0, 0);
+            sieve.for_each(|entry| (sum, count) = (sum + entry.score.get(), count + 1));
+            if sum.is_nan() {
+                return Err(Error::new(Reason::NanResult, "the range adds opposite infinities"));
+            }
+            Ok(ZSumResponse { sum: Some(sum), count: Some(count) }.into())
+        })
+    }
 }
 
 impl Read for SMembersRequest {
@@ -102,13 +148,11 @@ fn count(
         Selection::Run(ranks) => return Ok(respond(Some(ranks.len() as i64))),
         Selection::Scattered(sieve) => sieve,
     };
-    let members = sieve.work();
-    let count = move || {
+    Output::computed(sieve.work(), move || {
         let mut count = 0;
         sieve.for_each(|_| count += 1);
-        respond(Some(count))
-    };
-    Ok(if members > work::LONG_MEMBERS { Output::later(members, count) } else { count() })
+        Ok(respond(Some(count)))
+    })
 }
 
 impl Derive for ZRangeStoreRequest {
@@ -117,6 +161,7 @@ impl Derive for ZRangeStoreRequest {
             destination: &self.destination,
             sources: std::slice::from_ref(&self.source),
             recipe: Recipe::Range(query_by!(self, z_range_store_request)?),
+            ttl: args::lifetime("key_ttl", self.key_ttl)?,
             respond: |count| ZRangeStoreResponse { count }.into(),
         })
     }

@@ -4,7 +4,8 @@ use zset_proto::v1::*;
 
 use super::{
     Write, args,
-    query::{Bounds, Query, Selection},
+    bounds::Bounds,
+    query::{Query, Selection},
 };
 use crate::{
     error::Result,
@@ -45,11 +46,11 @@ macro_rules! by_range {
     ($($request:ident -> $response:ident;)*) => {$(
         impl Write for $request {
             fn check(&self) -> Result<()> {
-                Bounds::of_removal(&self.range).map(drop)
+                Bounds::of_removal("range", self.range.as_ref()).map(drop)
             }
 
             fn run(&self, scope: &mut Scope) -> Result<Reply> {
-                let count = remove_range(scope, &self.key, Bounds::of_removal(&self.range)?)?;
+                let count = remove_range(scope, &self.key, Bounds::of_removal("range", self.range.as_ref())?)?;
                 Ok($response { count: Some(count as i64) }.into())
             }
         }

@@ -40,7 +40,7 @@ fn check_pattern(pattern: &str) -> Result<()> {
 }
 
 fn scan(set: &SortedSet, pattern: Option<&str>, format: Format) -> Output {
-    let cursor = Walk { view: set.view(0..set.len()), rev: false };
+    let cursor = Walk::new(set, 0..set.len(), false);
     list(Matching { cursor, pattern: pattern.map(Pattern::new) }, set.len(), format)
 }
 

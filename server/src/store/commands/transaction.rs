@@ -8,7 +8,7 @@ use zset_proto::{
     v1::{command::Kind, guard::Condition, *},
 };
 
-use super::{Handler, Write, args, check, check_keys, handler, is_keyless_read};
+use super::{Handler, Write, args, check, check_keys, handler, is_keyless_read, would_wait};
 use crate::{
     error::{Error, Result},
     limits::{MAX_COMMANDS_A_TRANSACTION, MAX_UNSTREAMED_REPLY_BYTES},
@@ -72,13 +72,14 @@ fn check_command(command: &Command) -> Result<()> {
             let message = format_args!("{} cannot run in a transaction", kind.name());
             Err(Error::new(Reason::NotAllowedHere, message))
         }
+        Some(kind) if would_wait(kind) => Err(Error::would_wait()),
         kind => check(kind.as_ref()).map(drop),
     }
 }
 
 fn run_command(command: &Kind, scope: &mut Scope, room: &mut usize) -> Result<Reply> {
     let reply = match handler(command) {
-        Handler::Read(read) => read.run(scope)?.first_chunk(*room + 1),
+        Handler::Read(read) => read.run(scope)?.first_chunk(*room + 1)?,
         Handler::Write(write) => write.run(scope)?,
     };
     let bytes = reply.encoded_len().max(MIN_REPLY_BYTES) + FRAMING_BYTES;

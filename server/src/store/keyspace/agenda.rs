@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use zset_engine::{Entry, Score, SortedSet, ZiplistLimits};
+use zset_engine::{Entry, SortedSet, ZiplistLimits};
 
+use super::whole_score;
 use crate::{clock::Millis, store::text};
 
 pub(super) struct Agenda {
@@ -36,7 +37,7 @@ impl Agenda {
             return;
         }
         let (mut keys, member) = (self.keys.lock(), key.as_bytes());
-        match to.map(|due| Score::or_zero(due as f64)) {
+        match to.map(whole_score) {
             Some(score) => keys.insert(Entry { score, member }, ZiplistLimits::DEFAULT),
             None => keys.remove(member),
         };

@@ -11,22 +11,26 @@ use std::sync::{
 use compact_str::CompactString;
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use zset_engine::View;
 
-use super::{Keyspace, SHARDS, Type, Value, shard_of};
+use super::{Keyspace, Note, SHARDS, Type, Value, shard_of};
 use crate::clock::Millis;
 
 /// A value that no write can change. Unlike a clone, it shares no index, and lets go as it is read.
 pub(crate) struct Frozen {
     pub r#type: Type,
     pub deadline: Option<Millis>,
-    pub entries: View,
+    /// The notes, then the members themselves. A snapshot takes them from the end.
+    pub columns: SmallVec<[(Option<Note>, View); 1]>,
 }
 
 impl From<&Value> for Frozen {
     fn from(value: &Value) -> Self {
-        let entries = value.set.view(0..value.set.len());
-        Self { r#type: value.r#type, deadline: value.deadline(), entries }
+        let notes = Note::ALL.into_iter().filter_map(|note| Some((Some(note), value.notes(note)?)));
+        let columns =
+            notes.chain([(None, &value.set)]).map(|(note, set)| (note, set.view(0..set.len())));
+        Self { r#type: value.r#type, deadline: value.deadline(), columns: columns.collect() }
     }
 }
 

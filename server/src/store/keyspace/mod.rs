@@ -6,6 +6,7 @@
 mod agenda;
 mod capture;
 mod edit;
+mod editor;
 mod scope;
 mod shard;
 mod value;
@@ -20,14 +21,14 @@ use std::{
 
 use foldhash::quality::RandomState;
 use parking_lot::{RwLock, RwLockReadGuard};
-use zset_engine::{SortedSet, ZiplistLimits};
+use zset_engine::ZiplistLimits;
 
-use self::{agenda::Agenda, capture::Captures, shard::Shard};
+use self::{agenda::Agenda, capture::Captures, shard::Shard, value::Footprint};
 pub(crate) use self::{
     capture::{Capture, Frozen},
-    edit::Editor,
+    editor::Editor,
     scope::Scope,
-    value::{EMPTY, Type, Value, set_score},
+    value::{EMPTY, Note, Type, Value, count_until, set_score, whole_score},
 };
 use crate::{clock::Millis, work};
 
@@ -43,9 +44,10 @@ pub(crate) struct Keyspace {
     hasher: RandomState,
     len: AtomicUsize,
     stored_bytes: AtomicUsize,
+    expiring_members: AtomicUsize,
     agenda: Agenda,
     captures: Captures,
-    trash: mpsc::Sender<SortedSet>,
+    trash: mpsc::Sender<Value>,
     pub ziplist: ZiplistLimits,
 }
 
@@ -58,6 +60,7 @@ impl Keyspace {
             hasher: RandomState::default(),
             len: AtomicUsize::new(0),
             stored_bytes: AtomicUsize::new(0),
+            expiring_members: AtomicUsize::new(0),
             agenda: Agenda::new(),
             captures: Captures::default(),
             trash,
@@ -74,8 +77,26 @@ impl Keyspace {
         self.stored_bytes.load(Relaxed)
     }
 
-    pub fn due_keys(&self, now: Millis, most: usize) -> Vec<String> {
-        self.agenda.due_keys(now, most)
+    /// Keys that have something due, soonest first: about `work` keys and members in all.
+    pub fn due_keys(&self, now: Millis, work: usize) -> Vec<String> {
+        let (mut keys, mut members) = (self.agenda.due_keys(now, work), 0);
+        keys.retain(|key| {
+            let has_room = members < work;
+            members += if has_room { self.due_members(key, now) } else { 0 };
+            has_room
+        });
+        keys
+    }
+
+    /// Whether any key could have a long purge ahead of it. It locks nothing.
+    #[inline]
+    pub fn may_purge_long(&self, now: impl FnOnce() -> Millis) -> bool {
+        self.expiring_members.load(Relaxed) > work::LONG_MEMBERS && self.agenda.has_due(now())
+    }
+
+    pub fn due_members(&self, key: &str, now: Millis) -> usize {
+        let hash = self.hash(key);
+        self.read_shard(shard_of(hash)).get(hash, key).map_or(0, |value| value.due_members(now))
     }
 
     /// Visits the keys of one shard, at one point in time.
@@ -83,10 +104,10 @@ impl Keyspace {
         self.read_shard(shard).iter().for_each(|(key, value)| visit(key, value));
     }
 
-    /// Drops a set, on another thread if it is large.
-    pub fn discard(&self, set: SortedSet) {
-        if set.len() > work::LONG_MEMBERS {
-            self.trash.send(set).expect("the thread runs as long as its sender lives");
+    /// Drops a value, on another thread if it is large.
+    pub fn discard(&self, value: Value) {
+        if value.set.len() > work::LONG_MEMBERS {
+            self.trash.send(value).expect("the thread runs as long as its sender lives");
         }
     }
 
@@ -98,8 +119,14 @@ impl Keyspace {
 
     /// There is one writer, so this needs no atomic addition.
     #[inline]
-    fn resize(&self, from_bytes: usize, to_bytes: usize) {
-        self.stored_bytes.store(self.stored_bytes() + to_bytes - from_bytes, Relaxed);
+    fn resize(&self, from: Footprint, to: Footprint) {
+        let change = |total: &AtomicUsize, from, to| {
+            if from != to {
+                total.store(total.load(Relaxed) + to - from, Relaxed);
+            }
+        };
+        change(&self.stored_bytes, from.stored_bytes, to.stored_bytes);
+        change(&self.expiring_members, from.expiring_members, to.expiring_members);
     }
 
     #[inline]

@@ -38,14 +38,19 @@ impl<'a> Scope<'a> {
     /// Purges what is due under `keys`, so that no write meets anything expired.
     #[inline]
     pub fn writing(keyspace: &'a Arc<Keyspace>, keys: &[&str], now: Millis, seed: u64) -> Self {
-        let mut scope = Self::locking(keyspace, keys, now, seed, |shard| {
-            let lock = &keyspace.shards[shard].0;
-            Guard::Write(work::lock(|time| lock.try_write_for(time), || lock.write()))
-        });
+        let mut scope = Self::unpurged(keyspace, keys, now, seed);
         if keyspace.agenda.has_due(now) {
-            keys.iter().for_each(|key| scope.purge(key));
+            keys.iter().for_each(|key| scope.purge(key, usize::MAX));
         }
         scope
+    }
+
+    #[inline]
+    pub fn unpurged(keyspace: &'a Arc<Keyspace>, keys: &[&str], now: Millis, seed: u64) -> Self {
+        Self::locking(keyspace, keys, now, seed, |shard| {
+            let lock = &keyspace.shards[shard].0;
+            Guard::Write(work::lock(|time| lock.try_write_for(time), || lock.write()))
+        })
     }
 
     #[inline]

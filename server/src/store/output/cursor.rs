@@ -1,6 +1,11 @@
 //! Sources of entries that own what they walk.
 
-use zset_engine::{Entry, Score, View};
+use std::ops::{
+    Bound::{Excluded, Unbounded},
+    Range,
+};
+
+use zset_engine::{Entry, Score, SortedSet, View};
 
 pub(crate) enum Step<'a> {
     Take(Entry<'a>),
@@ -18,18 +23,95 @@ impl<'a> From<Option<Entry<'a>>> for Step<'a> {
 
 pub(crate) trait Cursor: Send + 'static {
     fn next(&mut self) -> Step<'_>;
+
+    /// The rank of the entry taken last, if ranks are wanted.
+    #[inline]
+    fn rank(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// Which ranks a reply gives.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ranking {
+    /// Counted from the highest entry.
+    pub rev: bool,
+    /// Equal scores share the rank of the first of them.
+    pub tie_aware: bool,
+}
+
+impl Ranking {
+    /// The rank of the entry that has `position` from the lowest, and `score`.
+    #[inline]
+    pub fn rank(self, set: &SortedSet, position: usize, score: Score) -> usize {
+        match (self.tie_aware, self.rev) {
+            (false, false) => position,
+            (false, true) => set.len() - 1 - position,
+            (true, false) => set.ranks_by_score(Unbounded, Excluded(score)).len(),
+            (true, true) => set.ranks_by_score(Excluded(score), Unbounded).len(),
+        }
+    }
+
+    /// The member's rank and score.
+    #[inline]
+    pub fn of(self, set: &SortedSet, member: &str) -> Option<(i64, f64)> {
+        let (position, score) = set.rank(member.as_bytes())?;
+        Some((self.rank(set, position, score) as i64, score.get()))
+    }
 }
 
 /// A view, in either direction.
 pub(crate) struct Walk {
-    pub view: View,
-    pub rev: bool,
+    view: View,
+    rev: bool,
+    ranks: Option<RankCounter>,
+}
+
+struct RankCounter {
+    tie_aware: bool,
+    next_position: usize,
+    /// The score and rank of the last entry, or before that, of the first.
+    last: (Score, usize),
+}
+
+impl Walk {
+    pub fn new(set: &SortedSet, ranks: Range<usize>, rev: bool) -> Self {
+        Self { view: set.view(ranks), rev, ranks: None }
+    }
+
+    pub fn ranked(set: &SortedSet, ranks: Range<usize>, ranking: Ranking) -> Self {
+        let Ranking { rev, tie_aware } = ranking;
+        let first = if rev { ranks.clone().next_back() } else { ranks.clone().next() };
+        let counter = first.map(|first| {
+            let score = set.at(first).score;
+            let next_position = Ranking { rev, tie_aware: false }.rank(set, first, score);
+            RankCounter { tie_aware, next_position, last: (score, ranking.rank(set, first, score)) }
+        });
+        Self { ranks: counter, ..Self::new(set, ranks, rev) }
+    }
+
+    /// How many entries are left.
+    pub fn len(&self) -> usize {
+        self.view.len()
+    }
 }
 
 impl Cursor for Walk {
     #[inline]
     fn next(&mut self) -> Step<'_> {
-        if self.rev { self.view.pop_back() } else { self.view.pop_front() }.into()
+        let entry = if self.rev { self.view.pop_back() } else { self.view.pop_front() };
+        if let (Some(counter), Some(entry)) = (&mut self.ranks, entry) {
+            if !counter.tie_aware || counter.last.0 != entry.score {
+                counter.last = (entry.score, counter.next_position);
+            }
+            counter.next_position += 1;
+        }
+        entry.into()
+    }
+
+    #[inline]
+    fn rank(&self) -> Option<usize> {
+        self.ranks.as_ref().map(|counter| counter.last.1)
     }
 }
 

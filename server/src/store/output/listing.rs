@@ -7,6 +7,7 @@ use zset_proto::v1::{self, Reply};
 
 use super::{Chunks, Cursor, Output, Step};
 use crate::{
+    error::Result,
     limits::CHUNK_BYTES,
     store::{text, wire_entry},
 };
@@ -60,6 +61,16 @@ impl Format {
         framing + entry.member.len()
     }
 
+    /// Returns about how many bytes the rank takes on the wire.
+    fn rank_last(&mut self, rank: usize) -> usize {
+        if let Self::Entries(entries, _) = self
+            && let Some(last) = entries.last_mut()
+        {
+            last.rank = Some(rank as i64);
+        }
+        2
+    }
+
     fn reserve(&mut self, count: usize) {
         match self {
             Self::Entries(entries, _) => entries.reserve(count),
@@ -97,7 +108,12 @@ impl<C: Cursor> Listing<C> {
         let mut skipped = 0;
         while self.bytes < bytes && skipped < SKIPS_A_STEP {
             match self.cursor.next() {
-                Step::Take(entry) => self.bytes += self.format.push(entry),
+                Step::Take(entry) => {
+                    self.bytes += self.format.push(entry);
+                    if let Some(rank) = self.cursor.rank() {
+                        self.bytes += self.format.rank_last(rank);
+                    }
+                }
                 Step::Skip(work) => skipped += work,
                 Step::End => return true,
             }
@@ -107,11 +123,11 @@ impl<C: Cursor> Listing<C> {
 }
 
 impl<C: Cursor> Chunks for Listing<C> {
-    fn step(&mut self, bytes: usize) -> Option<Reply> {
+    fn step(&mut self, bytes: usize) -> Result<Option<Reply>> {
         let ended = self.fill(bytes);
-        (ended || self.bytes >= bytes).then(|| {
+        Ok((ended || self.bytes >= bytes).then(|| {
             self.bytes = 0;
             self.format.take_chunk(!ended)
-        })
+        }))
     }
 }

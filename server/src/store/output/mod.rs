@@ -6,10 +6,10 @@ mod listing;
 use zset_proto::v1::Reply;
 
 pub(crate) use self::{
-    cursor::{Cursor, Packed, Step, Walk},
+    cursor::{Cursor, Packed, Ranking, Step, Walk},
     listing::{Format, entries, list, members},
 };
-use crate::work;
+use crate::{error::Result, work};
 
 pub(crate) enum Output {
     Reply(Reply),
@@ -19,7 +19,7 @@ pub(crate) enum Output {
 pub(crate) trait Chunks: Send {
     /// Works for a short while, and gives the next chunk if that filled `bytes` or was the end.
     /// It is not called again after a chunk without `more`.
-    fn step(&mut self, bytes: usize) -> Option<Reply>;
+    fn step(&mut self, bytes: usize) -> Result<Option<Reply>>;
 }
 
 impl<T: Into<Reply>> From<T> for Output {
@@ -29,25 +29,33 @@ impl<T: Into<Reply>> From<T> for Output {
 }
 
 impl Output {
-    /// Puts off work on about `members` members until the reply is read.
-    pub fn later(members: usize, work: impl FnOnce() -> Self + Send + 'static) -> Self {
-        Self::Stream(Box::new(Later { members, work: Some(work), stream: None }))
+    /// Does `work` on about `members` members: now if that is quick, else when the reply is read.
+    pub fn computed(
+        members: usize,
+        work: impl FnOnce() -> Result<Self> + Send + 'static,
+    ) -> Result<Self> {
+        if members <= work::LONG_MEMBERS {
+            return work();
+        }
+        Ok(Self::Stream(Box::new(Later { members, work: Some(work), stream: None })))
     }
 
     /// The first chunk of up to about `bytes`: the whole reply, unless it sets `more`.
-    pub fn first_chunk(self, bytes: usize) -> Reply {
-        match self {
-            Self::Reply(reply) => reply,
-            Self::Stream(mut chunks) => chunks.step(bytes).unwrap_or_else(|| {
-                work::sized(usize::MAX, || {
-                    loop {
-                        if let Some(reply) = chunks.step(bytes) {
-                            break reply;
-                        }
+    pub fn first_chunk(self, bytes: usize) -> Result<Reply> {
+        let mut chunks = match self {
+            Self::Reply(reply) => return Ok(reply),
+            Self::Stream(chunks) => chunks,
+        };
+        let mut step = || chunks.step(bytes).transpose();
+        step().unwrap_or_else(|| {
+            work::sized(usize::MAX, || {
+                loop {
+                    if let Some(chunk) = step() {
+                        break chunk;
                     }
-                })
-            }),
-        }
+                }
+            })
+        })
     }
 }
 
@@ -57,13 +65,14 @@ struct Later<F> {
     stream: Option<Box<dyn Chunks>>,
 }
 
-impl<F: FnOnce() -> Output + Send> Chunks for Later<F> {
-    fn step(&mut self, bytes: usize) -> Option<Reply> {
-        match self.work.take().map(|work| work::sized(self.members, work)) {
-            Some(Output::Reply(reply)) => return Some(reply),
-            Some(Output::Stream(stream)) => self.stream = Some(stream),
-            None => {}
+impl<F: FnOnce() -> Result<Output> + Send> Chunks for Later<F> {
+    fn step(&mut self, bytes: usize) -> Result<Option<Reply>> {
+        if let Some(work) = self.work.take() {
+            match work::sized(self.members, work)? {
+                Output::Reply(reply) => return Ok(Some(reply)),
+                Output::Stream(stream) => self.stream = Some(stream),
+            }
         }
-        self.stream.as_mut()?.step(bytes)
+        self.stream.as_mut().expect("not called after the last chunk").step(bytes)
     }
 }
