@@ -1,0 +1,1 @@
+"""Runs the same seeded commands on zset and on Redis, and compares every reply."""

@@ -1,0 +1,1 @@
+"""What the tests share: servers, generated stubs and the examples in the docs."""
