@@ -36,7 +36,7 @@ impl From<v1::Entry> for Entry {
 
 impl From<Entry> for v1::Entry {
     fn from(entry: Entry) -> Self {
-        Self { member: Some(entry.member), score: Some(entry.score) }
+        Self { member: Some(entry.member), score: Some(entry.score), ..Default::default() }
     }
 }
 

@@ -117,7 +117,11 @@ impl Client {
         destination: impl Into<String>,
         keys: impl IntoIterator<Item = impl Into<String>>,
     ) -> ZDiffStore<'_> {
-        let request = v1::ZDiffStoreRequest { destination: destination.into(), keys: list(keys) };
+        let request = v1::ZDiffStoreRequest {
+            destination: destination.into(),
+            keys: list(keys),
+            ..Default::default()
+        };
         ZDiffStore { client: self, request }
     }
 

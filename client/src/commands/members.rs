@@ -73,7 +73,8 @@ impl Client {
         increment: f64,
     ) -> ZIncrBy<'_> {
         let (key, member) = (key.into(), Some(member.into()));
-        let request = v1::ZIncrByRequest { key, member, increment: Some(increment) };
+        let request =
+            v1::ZIncrByRequest { key, member, increment: Some(increment), ..Default::default() };
         ZIncrBy { client: self, request }
     }
 
@@ -145,7 +146,8 @@ impl Client {
     /// # });
     /// ```
     pub fn zrank(&self, key: impl Into<String>, member: impl Into<String>) -> ZRank<'_> {
-        let request = v1::ZRankRequest { key: key.into(), member: Some(member.into()) };
+        let request =
+            v1::ZRankRequest { key: key.into(), member: Some(member.into()), ..Default::default() };
         ZRank { client: self, request }
     }
 
@@ -158,7 +160,11 @@ impl Client {
     /// # });
     /// ```
     pub fn zrevrank(&self, key: impl Into<String>, member: impl Into<String>) -> ZRevRank<'_> {
-        let request = v1::ZRevRankRequest { key: key.into(), member: Some(member.into()) };
+        let request = v1::ZRevRankRequest {
+            key: key.into(),
+            member: Some(member.into()),
+            ..Default::default()
+        };
         ZRevRank { client: self, request }
     }
 

@@ -77,7 +77,11 @@ impl Client {
         destination: impl Into<String>,
         keys: impl IntoIterator<Item = impl Into<String>>,
     ) -> SUnionStore<'_> {
-        let request = v1::SUnionStoreRequest { destination: destination.into(), keys: list(keys) };
+        let request = v1::SUnionStoreRequest {
+            destination: destination.into(),
+            keys: list(keys),
+            ..Default::default()
+        };
         SUnionStore { client: self, request }
     }
 
@@ -95,7 +99,11 @@ impl Client {
         destination: impl Into<String>,
         keys: impl IntoIterator<Item = impl Into<String>>,
     ) -> SInterStore<'_> {
-        let request = v1::SInterStoreRequest { destination: destination.into(), keys: list(keys) };
+        let request = v1::SInterStoreRequest {
+            destination: destination.into(),
+            keys: list(keys),
+            ..Default::default()
+        };
         SInterStore { client: self, request }
     }
 
@@ -113,7 +121,11 @@ impl Client {
         destination: impl Into<String>,
         keys: impl IntoIterator<Item = impl Into<String>>,
     ) -> SDiffStore<'_> {
-        let request = v1::SDiffStoreRequest { destination: destination.into(), keys: list(keys) };
+        let request = v1::SDiffStoreRequest {
+            destination: destination.into(),
+            keys: list(keys),
+            ..Default::default()
+        };
         SDiffStore { client: self, request }
     }
 

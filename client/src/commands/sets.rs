@@ -40,7 +40,14 @@ impl Client {
         key: impl Into<String>,
         members: impl IntoIterator<Item = impl Into<String>>,
     ) -> SAdd<'_> {
-        SAdd { client: self, request: v1::SAddRequest { key: key.into(), members: list(members) } }
+        SAdd {
+            client: self,
+            request: v1::SAddRequest {
+                key: key.into(),
+                members: list(members),
+                ..Default::default()
+            },
+        }
     }
 
     /// Removes members from a set, and tells how many were there.

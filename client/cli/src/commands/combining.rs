@@ -40,12 +40,18 @@ fn inputs(args: &mut Arguments, stores: bool) -> Result<Inputs> {
 
 pub fn zunion(args: &mut Arguments) -> Result<Parsed> {
     let Inputs { keys, weights, aggregate, scores } = inputs(args, false)?;
-    shaped(v1::ZUnionRequest { keys, weights, aggregate }, Shape::scores_if(scores))
+    shaped(
+        v1::ZUnionRequest { keys, weights, aggregate, ..Default::default() },
+        Shape::scores_if(scores),
+    )
 }
 
 pub fn zinter(args: &mut Arguments) -> Result<Parsed> {
     let Inputs { keys, weights, aggregate, scores } = inputs(args, false)?;
-    shaped(v1::ZInterRequest { keys, weights, aggregate }, Shape::scores_if(scores))
+    shaped(
+        v1::ZInterRequest { keys, weights, aggregate, ..Default::default() },
+        Shape::scores_if(scores),
+    )
 }
 
 pub fn zdiff(args: &mut Arguments) -> Result<Parsed> {
@@ -56,17 +62,21 @@ pub fn zdiff(args: &mut Arguments) -> Result<Parsed> {
 pub fn zunionstore(args: &mut Arguments) -> Result<Parsed> {
     let (destination, Inputs { keys, weights, aggregate, .. }) =
         (args.text()?, inputs(args, true)?);
-    plain(v1::ZUnionStoreRequest { destination, keys, weights, aggregate })
+    plain(v1::ZUnionStoreRequest { destination, keys, weights, aggregate, ..Default::default() })
 }
 
 pub fn zinterstore(args: &mut Arguments) -> Result<Parsed> {
     let (destination, Inputs { keys, weights, aggregate, .. }) =
         (args.text()?, inputs(args, true)?);
-    plain(v1::ZInterStoreRequest { destination, keys, weights, aggregate })
+    plain(v1::ZInterStoreRequest { destination, keys, weights, aggregate, ..Default::default() })
 }
 
 pub fn zdiffstore(args: &mut Arguments) -> Result<Parsed> {
-    plain(v1::ZDiffStoreRequest { destination: args.text()?, keys: args.counted_keys()? })
+    plain(v1::ZDiffStoreRequest {
+        destination: args.text()?,
+        keys: args.counted_keys()?,
+        ..Default::default()
+    })
 }
 
 pub fn zintercard(args: &mut Arguments) -> Result<Parsed> {

@@ -61,7 +61,9 @@ pub fn expire(args: &mut Arguments, unit: Unit) -> Result<Parsed> {
 
 pub fn expire_at(args: &mut Arguments, unit: Unit) -> Result<Parsed> {
     expiry(args, unit, |milliseconds| {
-        let Duration { seconds, nanos } = duration(milliseconds);
+        // The server refuses an empty Timestamp, and any moment in the past means the same.
+        let Duration { seconds, nanos } =
+            duration(if milliseconds == 0 { 1 } else { milliseconds });
         When::At(Timestamp { seconds, nanos })
     })
 }

@@ -13,14 +13,21 @@ pub fn zadd(args: &mut Arguments) -> Result<Parsed> {
     let [nx, xx, gt, lt, ch, incr] = args.flags(["NX", "XX", "GT", "LT", "CH", "INCR"]);
     let mut entries = Vec::with_capacity(args.remaining() / 2);
     while entries.is_empty() || args.remaining() > 0 {
-        entries.push(v1::Entry { score: Some(args.float()?), member: Some(args.text()?) });
+        entries.push(v1::Entry {
+            score: Some(args.float()?),
+            member: Some(args.text()?),
+            ..Default::default()
+        });
     }
-    shaped(v1::ZAddRequest { key, entries, nx, xx, gt, lt, ch, incr }, Shape::scores_if(incr))
+    shaped(
+        v1::ZAddRequest { key, entries, nx, xx, gt, lt, ch, incr, ..Default::default() },
+        Shape::scores_if(incr),
+    )
 }
 
 pub fn zincrby(args: &mut Arguments) -> Result<Parsed> {
     let (key, increment, member) = (args.text()?, Some(args.float()?), Some(args.text()?));
-    plain(v1::ZIncrByRequest { key, member, increment })
+    plain(v1::ZIncrByRequest { key, member, increment, ..Default::default() })
 }
 
 pub fn zrem(args: &mut Arguments) -> Result<Parsed> {
@@ -40,12 +47,14 @@ pub fn zmscore(args: &mut Arguments) -> Result<Parsed> {
 }
 
 pub fn zrank(args: &mut Arguments) -> Result<Parsed> {
-    let request = v1::ZRankRequest { key: args.text()?, member: Some(args.text()?) };
+    let request =
+        v1::ZRankRequest { key: args.text()?, member: Some(args.text()?), ..Default::default() };
     shaped(request, Shape::scores_if(args.keyword("WITHSCORE")))
 }
 
 pub fn zrevrank(args: &mut Arguments) -> Result<Parsed> {
-    let request = v1::ZRevRankRequest { key: args.text()?, member: Some(args.text()?) };
+    let request =
+        v1::ZRevRankRequest { key: args.text()?, member: Some(args.text()?), ..Default::default() };
     shaped(request, Shape::scores_if(args.keyword("WITHSCORE")))
 }
 

@@ -90,7 +90,14 @@ pub fn zrange(args: &mut Arguments) -> Result<Parsed> {
     let (key, query) = (args.text()?, query(args, Form::Read)?);
     let Query { rev, offset, limit, .. } = query;
     shaped(
-        v1::ZRangeRequest { key, by: by!(z_range_request, query), rev, offset, limit },
+        v1::ZRangeRequest {
+            key,
+            by: by!(z_range_request, query),
+            rev,
+            offset,
+            limit,
+            ..Default::default()
+        },
         query.shape,
     )
 }
@@ -99,7 +106,15 @@ pub fn zrangestore(args: &mut Arguments) -> Result<Parsed> {
     let (destination, source, query) = (args.text()?, args.text()?, query(args, Form::Store)?);
     let Query { rev, offset, limit, .. } = query;
     let by = by!(z_range_store_request, query);
-    plain(v1::ZRangeStoreRequest { destination, source, by, rev, offset, limit })
+    plain(v1::ZRangeStoreRequest {
+        destination,
+        source,
+        by,
+        rev,
+        offset,
+        limit,
+        ..Default::default()
+    })
 }
 
 macro_rules! named_reads {
@@ -107,7 +122,7 @@ macro_rules! named_reads {
         pub fn $function(args: &mut Arguments) -> Result<Parsed> {
             let key = args.text()?;
             let Query { low, high, offset, limit, shape, .. } = query(args, $form)?;
-            shaped(v1::$request { key, range: Some($bounds(low, high)?), offset, limit }, shape)
+            shaped(v1::$request { key, range: Some($bounds(low, high)?), offset, limit, ..Default::default() }, shape)
         }
     )*};
 }

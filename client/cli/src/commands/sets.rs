@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub fn sadd(args: &mut Arguments) -> Result<Parsed> {
-    plain(v1::SAddRequest { key: args.text()?, members: args.rest()? })
+    plain(v1::SAddRequest { key: args.text()?, members: args.rest()?, ..Default::default() })
 }
 
 pub fn srem(args: &mut Arguments) -> Result<Parsed> {
@@ -45,7 +45,11 @@ pub fn sunion(args: &mut Arguments) -> Result<Parsed> {
 }
 
 pub fn sunionstore(args: &mut Arguments) -> Result<Parsed> {
-    plain(v1::SUnionStoreRequest { destination: args.text()?, keys: args.rest()? })
+    plain(v1::SUnionStoreRequest {
+        destination: args.text()?,
+        keys: args.rest()?,
+        ..Default::default()
+    })
 }
 
 pub fn sinter(args: &mut Arguments) -> Result<Parsed> {
@@ -53,7 +57,11 @@ pub fn sinter(args: &mut Arguments) -> Result<Parsed> {
 }
 
 pub fn sinterstore(args: &mut Arguments) -> Result<Parsed> {
-    plain(v1::SInterStoreRequest { destination: args.text()?, keys: args.rest()? })
+    plain(v1::SInterStoreRequest {
+        destination: args.text()?,
+        keys: args.rest()?,
+        ..Default::default()
+    })
 }
 
 pub fn sdiff(args: &mut Arguments) -> Result<Parsed> {
@@ -61,7 +69,11 @@ pub fn sdiff(args: &mut Arguments) -> Result<Parsed> {
 }
 
 pub fn sdiffstore(args: &mut Arguments) -> Result<Parsed> {
-    plain(v1::SDiffStoreRequest { destination: args.text()?, keys: args.rest()? })
+    plain(v1::SDiffStoreRequest {
+        destination: args.text()?,
+        keys: args.rest()?,
+        ..Default::default()
+    })
 }
 
 pub fn srandmember(args: &mut Arguments) -> Result<Parsed> {

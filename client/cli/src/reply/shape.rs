@@ -82,7 +82,7 @@ impl Shape {
         // Many responses differ only in their type, which a pattern cannot bridge.
         macro_rules! by_kind {
             ($($($variant:ident)|+ ($response:pat) => $value:expr,)*) => {
-                match kind { $($(Kind::$variant($response) => $value,)+)* }
+                match kind { $($(Kind::$variant($response) => $value,)+)* _ => Value::error("the server's reply is of an unknown kind") }
             };
         }
         by_kind! {
