@@ -66,4 +66,27 @@ impl Raw<'_> {
     pub async fn bzmpop(self, request: v1::BzmPopRequest) -> Result<v1::BzmPopResponse, Error> {
         self.connection.unary(request).await
     }
+
+    /// Calls BZMove, which cannot run in a pipeline.
+    pub async fn bzmove(self, request: v1::BzMoveRequest) -> Result<v1::BzMoveResponse, Error> {
+        self.connection.unary(request).await
+    }
+
+    /// Calls ZClaim, which cannot run in a pipeline if it has a `wait`.
+    pub async fn zclaim(self, request: v1::ZClaimRequest) -> Result<v1::ZClaimResponse, Error> {
+        self.connection.unary(request).await
+    }
+
+    /// Calls ZWatch. Each read gives the latest state, and skips any that came before it.
+    pub async fn zwatch(
+        self,
+        request: v1::ZWatchRequest,
+    ) -> Result<Streamed<v1::ZWatchResponse>, Error> {
+        Ok(Streamed::of_items(self.connection.watch(request).await?))
+    }
+
+    /// Calls Backup. The chunks make a whole file only if none is an error.
+    pub async fn backup(self) -> Result<Streamed<v1::BackupResponse>, Error> {
+        Ok(Streamed::of_items(self.connection.call(v1::BackupRequest {}).await?))
+    }
 }

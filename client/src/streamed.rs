@@ -7,7 +7,7 @@ use std::{
     vec,
 };
 
-use futures_util::{Stream, StreamExt, stream::BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
 
 use crate::Error;
 
@@ -35,6 +35,10 @@ pub struct Streamed<T> {
 impl<T> Streamed<T> {
     pub(crate) fn new(chunks: impl Stream<Item = Result<Vec<T>, Error>> + Send + 'static) -> Self {
         Self { chunk: vec::IntoIter::default(), chunks: chunks.boxed() }
+    }
+
+    pub(crate) fn of_items(items: impl Stream<Item = Result<T, Error>> + Send + 'static) -> Self {
+        Self::new(items.map_ok(|item| vec![item]))
     }
 
     /// The next item, as `StreamExt::next` gives it.

@@ -4,7 +4,7 @@ use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{Stream, TryStreamExt, stream};
 use http::uri::{PathAndQuery, Scheme, Uri};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tonic::{
     Request, Status,
     client::Grpc,
@@ -15,6 +15,7 @@ use zset_proto::{MAX_REQUEST_BYTES, Reason, v1};
 
 use super::{
     Rpc,
+    latest::latest,
     responses::{Responses, Watch},
 };
 use crate::Error;
@@ -72,6 +73,20 @@ impl Connection {
         let responses = self.call(request).await?;
         let last = responses.try_fold(None, async |_, response| Ok(Some(response))).await?;
         last.ok_or_else(Error::bad_reply)
+    }
+
+    /// Starts a call without end. The timeout covers only its start.
+    pub async fn watch(
+        &self,
+        request: v1::ZWatchRequest,
+    ) -> Result<impl Stream<Item = Result<v1::ZWatchResponse, Error>> + use<>, Error> {
+        let endless = Self { timeout: None, ..self.clone() };
+        let start = async {
+            let mut states = endless.call(request).await?;
+            let first = states.try_next().await?.ok_or_else(Error::bad_reply)?;
+            Ok(latest(first, states))
+        };
+        timeout(self.timeout.unwrap_or(MAX_TIMEOUT), start).await.map_err(|_| Error::timed_out())?
     }
 
     /// Returns the replies of each response message.

@@ -1,6 +1,7 @@
 //! Carries the schema's messages over gRPC. Nothing here knows what a command means.
 
 mod connection;
+mod latest;
 mod outbox;
 mod responses;
 mod rpc;

@@ -29,4 +29,11 @@ with_commands!(command_rpcs);
 rpc!("BZPopMin", BzPopMinRequest, BzPopMinResponse);
 rpc!("BZPopMax", BzPopMaxRequest, BzPopMaxResponse);
 rpc!("BZMPop", BzmPopRequest, BzmPopResponse);
+rpc!("BZMove", BzMoveRequest, BzMoveResponse);
+rpc!("ZWatch", ZWatchRequest, ZWatchResponse);
 rpc!("Pipeline", PipelineRequest, PipelineResponse);
+
+impl Rpc for v1::BackupRequest {
+    type Response = v1::BackupResponse;
+    const PATH: &'static str = "/zset.v1.AdminService/Backup";
+}
