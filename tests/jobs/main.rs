@@ -1,0 +1,1 @@
+//! Leaderboards, delay queues, rate limiters, feeds and member expiry.
