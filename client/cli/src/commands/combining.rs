@@ -1,11 +1,12 @@
 //! Unions, intersections and differences of sorted sets, and the counting forms for both types.
 
+use prost_types::Duration;
 use zset_proto::v1::{self, Aggregate};
 
 use super::{Parsed, plain, shaped};
 use crate::{
     Shape,
-    syntax::{Arguments, Result},
+    syntax::{Arguments, Result, times::KEY_TTL},
 };
 
 const AGGREGATES: &[(&str, Aggregate)] = &[
@@ -20,7 +21,10 @@ struct Inputs {
     keys: Vec<String>,
     weights: Vec<f64>,
     aggregate: i32,
+    rev: bool,
+    limit: Option<i64>,
     scores: bool,
+    key_ttl: Option<Duration>,
 }
 
 fn inputs(args: &mut Arguments, stores: bool) -> Result<Inputs> {
@@ -30,28 +34,35 @@ fn inputs(args: &mut Arguments, stores: bool) -> Result<Inputs> {
             inputs.weights = inputs.keys.iter().map(|_| args.float()).collect::<Result<_>>()?;
         } else if args.keyword("AGGREGATE") {
             inputs.aggregate = args.one_of(AGGREGATES)?.into();
-        } else if !stores && args.keyword("WITHSCORES") {
-            inputs.scores = true;
-        } else {
+        } else if !(args.switch("REV", &mut inputs.rev)
+            || args.option("LIMIT", &mut inputs.limit, Arguments::integer)?
+            || !stores && args.switch("WITHSCORES", &mut inputs.scores)
+            || stores && args.ttl(KEY_TTL, &mut inputs.key_ttl)?)
+        {
             return Ok(inputs);
         }
     }
 }
 
-pub fn zunion(args: &mut Arguments) -> Result<Parsed> {
-    let Inputs { keys, weights, aggregate, scores } = inputs(args, false)?;
-    shaped(
-        v1::ZUnionRequest { keys, weights, aggregate, ..Default::default() },
-        Shape::scores_if(scores),
-    )
+macro_rules! weighted {
+    ($($read:ident: $read_request:ident, $store:ident: $store_request:ident;)*) => {$(
+        pub fn $read(args: &mut Arguments) -> Result<Parsed> {
+            let Inputs { keys, weights, aggregate, rev, limit, scores, .. } = inputs(args, false)?;
+            let request = v1::$read_request { keys, weights, aggregate, rev, limit };
+            shaped(request, Shape::scores_if(scores))
+        }
+
+        pub fn $store(args: &mut Arguments) -> Result<Parsed> {
+            let destination = args.text()?;
+            let Inputs { keys, weights, aggregate, rev, limit, key_ttl, .. } = inputs(args, true)?;
+            plain(v1::$store_request { destination, keys, weights, aggregate, rev, limit, key_ttl })
+        }
+    )*};
 }
 
-pub fn zinter(args: &mut Arguments) -> Result<Parsed> {
-    let Inputs { keys, weights, aggregate, scores } = inputs(args, false)?;
-    shaped(
-        v1::ZInterRequest { keys, weights, aggregate, ..Default::default() },
-        Shape::scores_if(scores),
-    )
+weighted! {
+    zunion: ZUnionRequest, zunionstore: ZUnionStoreRequest;
+    zinter: ZInterRequest, zinterstore: ZInterStoreRequest;
 }
 
 pub fn zdiff(args: &mut Arguments) -> Result<Parsed> {
@@ -59,24 +70,10 @@ pub fn zdiff(args: &mut Arguments) -> Result<Parsed> {
     shaped(v1::ZDiffRequest { keys }, Shape::scores_if(scores))
 }
 
-pub fn zunionstore(args: &mut Arguments) -> Result<Parsed> {
-    let (destination, Inputs { keys, weights, aggregate, .. }) =
-        (args.text()?, inputs(args, true)?);
-    plain(v1::ZUnionStoreRequest { destination, keys, weights, aggregate, ..Default::default() })
-}
-
-pub fn zinterstore(args: &mut Arguments) -> Result<Parsed> {
-    let (destination, Inputs { keys, weights, aggregate, .. }) =
-        (args.text()?, inputs(args, true)?);
-    plain(v1::ZInterStoreRequest { destination, keys, weights, aggregate, ..Default::default() })
-}
-
 pub fn zdiffstore(args: &mut Arguments) -> Result<Parsed> {
-    plain(v1::ZDiffStoreRequest {
-        destination: args.text()?,
-        keys: args.counted_keys()?,
-        ..Default::default()
-    })
+    let (destination, keys, mut key_ttl) = (args.text()?, args.counted_keys()?, None);
+    args.ttl(KEY_TTL, &mut key_ttl)?;
+    plain(v1::ZDiffStoreRequest { destination, keys, key_ttl })
 }
 
 pub fn zintercard(args: &mut Arguments) -> Result<Parsed> {

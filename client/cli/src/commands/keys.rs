@@ -1,11 +1,10 @@
-//! Commands on whole keys, and their expiry.
+//! Commands on whole keys.
 
-use prost_types::{Duration, Timestamp};
-use zset_proto::v1::{self, expire_request::When};
+use zset_proto::v1;
 
 use super::{Parsed, plain, shaped};
 use crate::{
-    Shape, Unit,
+    Shape,
     syntax::{Arguments, Result},
 };
 
@@ -53,38 +52,4 @@ pub fn ping(args: &mut Arguments) -> Result<Parsed> {
     let message = args.optional(Arguments::text)?;
     let shape = if message.is_some() { Shape::Plain } else { Shape::Status };
     shaped(v1::PingRequest { message }, shape)
-}
-
-pub fn expire(args: &mut Arguments, unit: Unit) -> Result<Parsed> {
-    expiry(args, unit, |milliseconds| When::Ttl(duration(milliseconds)))
-}
-
-pub fn expire_at(args: &mut Arguments, unit: Unit) -> Result<Parsed> {
-    expiry(args, unit, |milliseconds| {
-        // The server refuses an empty Timestamp, and any moment in the past means the same.
-        let Duration { seconds, nanos } =
-            duration(if milliseconds == 0 { 1 } else { milliseconds });
-        When::At(Timestamp { seconds, nanos })
-    })
-}
-
-fn expiry(args: &mut Arguments, unit: Unit, when: fn(i64) -> When) -> Result<Parsed> {
-    let key = args.text()?;
-    let scale = unit.milliseconds();
-    let time = args.integer_in(i64::MIN / scale..=i64::MAX / scale, "a valid expiry time")?;
-    let [nx, xx, gt, lt] = args.flags(["NX", "XX", "GT", "LT"]);
-    // All past times mean the same, and the schema's types do not reach as far back as Redis's.
-    plain(v1::ExpireRequest { key, when: Some(when(time.max(0) * scale)), nx, xx, gt, lt })
-}
-
-pub fn ttl(args: &mut Arguments, shape: Shape) -> Result<Parsed> {
-    shaped(v1::TtlRequest { key: args.text()? }, shape)
-}
-
-pub fn persist(args: &mut Arguments) -> Result<Parsed> {
-    plain(v1::PersistRequest { key: args.text()? })
-}
-
-pub fn duration(milliseconds: i64) -> Duration {
-    Duration { seconds: milliseconds / 1000, nanos: (milliseconds % 1000) as i32 * 1_000_000 }
 }

@@ -4,9 +4,11 @@
 
 mod combining;
 mod control;
+mod expiry;
 mod keys;
 mod members;
 mod popping;
+mod queues;
 mod ranges;
 mod scans;
 mod sets;
@@ -31,8 +33,10 @@ pub struct Parsed {
 pub enum Request {
     /// Anything that can run in a pipeline.
     Command(v1::Command),
-    /// A pop that waits, and so needs its own RPC.
+    /// A command that waits, and so needs its own RPC.
     Blocking(Blocking),
+    /// A range to show until the user stops it.
+    Watch(v1::ZWatchRequest),
     Multi,
     /// A condition for the open transaction.
     Guard(v1::Guard),
@@ -43,12 +47,31 @@ pub enum Request {
     Quit,
 }
 
-/// The request of a pop that waits.
+/// The request of a command that waits.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Blocking {
     PopMin(v1::BzPopMinRequest),
     PopMax(v1::BzPopMaxRequest),
     MultiPop(v1::BzmPopRequest),
+    Move(v1::BzMoveRequest),
+    Claim(v1::ZClaimRequest),
+}
+
+impl Blocking {
+    /// The same command without the wait, which is what it means inside a transaction.
+    pub fn at_once(self) -> v1::Command {
+        let pop = |keys, side, count| v1::ZmPopRequest { keys, side, count }.into();
+        match self {
+            Self::PopMin(request) => pop(request.keys, v1::Side::Min.into(), None),
+            Self::PopMax(request) => pop(request.keys, v1::Side::Max.into(), None),
+            Self::MultiPop(request) => pop(request.keys, request.side, request.count),
+            Self::Move(v1::BzMoveRequest { source, destination, side, count, .. }) => {
+                let by = Some(v1::z_move_request::By::Side(side));
+                v1::ZMoveRequest { source, destination, by, count }.into()
+            }
+            Self::Claim(request) => v1::ZClaimRequest { wait: None, ..request }.into(),
+        }
+    }
 }
 
 /// Reads a command from its words: the name, in any letter case, and then its arguments.
@@ -77,4 +100,8 @@ fn plain(request: impl Into<v1::Command>) -> Result<Parsed> {
 
 fn shaped(request: impl Into<v1::Command>, shape: Shape) -> Result<Parsed> {
     Ok(Parsed { request: Request::Command(request.into()), shape })
+}
+
+fn waiting(request: Blocking, shape: Shape) -> Result<Parsed> {
+    Ok(Parsed { request: Request::Blocking(request), shape })
 }

@@ -1,12 +1,12 @@
-//! Pops from the ends of sorted sets, at once or after waiting.
+//! Pops and moves from sorted sets, at once or after waiting.
 
 use prost_types::Duration;
-use zset_proto::v1::{self, Side};
+use zset_proto::v1::{self, Side, z_move_request::By};
 
-use super::{Blocking, Parsed, Request, plain, shaped};
+use super::{Blocking, Parsed, plain, shaped, waiting};
 use crate::{
     Shape,
-    syntax::{Arguments, ParseError, Result, numbers},
+    syntax::{Arguments, ParseError, Result, bounds, numbers, times::duration},
 };
 
 pub fn zpopmin(args: &mut Arguments) -> Result<Parsed> {
@@ -39,27 +39,30 @@ pub fn bzmpop(args: &mut Arguments) -> Result<Parsed> {
     waiting(Blocking::MultiPop(v1::BzmPopRequest { keys, side, count, timeout }), Shape::Plain)
 }
 
-impl Blocking {
-    /// The same pop without the wait, which is what it means inside a transaction.
-    pub fn at_once(self) -> v1::Command {
-        let (keys, side, count) = match self {
-            Self::PopMin(request) => (request.keys, Side::Min.into(), None),
-            Self::PopMax(request) => (request.keys, Side::Max.into(), None),
-            Self::MultiPop(request) => (request.keys, request.side, request.count),
-        };
-        v1::ZmPopRequest { keys, side, count }.into()
-    }
+pub fn zmove(args: &mut Arguments) -> Result<Parsed> {
+    let (source, destination) = (args.text()?, args.text()?);
+    let by = Some(if args.keyword("BYSCORE") {
+        By::ByScore(bounds::scores(args.word()?, args.word()?)?)
+    } else {
+        By::Side(side(args)?)
+    });
+    plain(v1::ZMoveRequest { source, destination, by, count: args.integer_after("COUNT")? })
 }
 
-fn waiting(pop: Blocking, shape: Shape) -> Result<Parsed> {
-    Ok(Parsed { request: Request::Blocking(pop), shape })
+pub fn bzmove(args: &mut Arguments) -> Result<Parsed> {
+    let (source, destination, side) = (args.text()?, args.text()?, side(args)?);
+    let (timeout, count) = (timeout(args)?, args.integer_after("COUNT")?);
+    let request = v1::BzMoveRequest { source, destination, side, count, timeout };
+    waiting(Blocking::Move(request), Shape::Plain)
 }
 
 fn multi_pop(args: &mut Arguments) -> Result<v1::ZmPopRequest> {
-    let keys = args.counted_keys()?;
-    let side = args.one_of(&[("MIN", Side::Min), ("MAX", Side::Max)])?.into();
-    let count = args.keyword("COUNT").then(|| args.integer()).transpose()?;
-    Ok(v1::ZmPopRequest { keys, side, count })
+    let (keys, side) = (args.counted_keys()?, side(args)?);
+    Ok(v1::ZmPopRequest { keys, side, count: args.integer_after("COUNT")? })
+}
+
+fn side(args: &mut Arguments) -> Result<i32> {
+    args.one_of(&[("MIN", Side::Min), ("MAX", Side::Max)]).map(i32::from)
 }
 
 fn keys_before_timeout(args: &mut Arguments) -> Result<Vec<String>> {
@@ -73,5 +76,5 @@ fn timeout(args: &mut Arguments) -> Result<Option<Duration>> {
         .map(|seconds| seconds * 1000.0)
         .filter(|milliseconds| (0.0..i64::MAX as f64).contains(milliseconds))
         .ok_or_else(|| ParseError::bad_value(word, "a timeout in seconds, or 0 for none"))?;
-    Ok((milliseconds > 0.0).then(|| super::keys::duration(milliseconds.ceil() as i64)))
+    Ok((milliseconds > 0.0).then(|| duration(milliseconds.ceil() as i64)))
 }

@@ -1,33 +1,38 @@
-//! Commands that read, count, store or remove a range of a sorted set.
+//! Commands that read, watch, count, sum, store or remove a range of a sorted set.
 
-use zset_proto::v1::{self, z_range_request, z_range_store_request};
-
-use super::{Parsed, plain, shaped};
-use crate::{
-    Shape,
-    syntax::{Arguments, ParseError, Result, bounds},
+use prost_types::Duration;
+use zset_proto::v1::{
+    self, z_range_request, z_range_store_request, z_sum_request, z_watch_request,
 };
 
-#[derive(Clone, Copy, PartialEq)]
+use super::{Parsed, Request, members::entry, plain, shaped};
+use crate::{
+    Shape,
+    syntax::{Arguments, ParseError, Result, bounds, times::KEY_TTL},
+};
+
+#[derive(Clone, Copy, PartialEq, Default)]
 enum By {
+    #[default]
     Rank,
     Score,
     Lex,
 }
 
-/// How a command reads its two bounds.
+/// Which options a command takes.
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
-    /// The options say how.
     Read,
-    /// The same, without WITHSCORES.
     Store,
-    /// The command's name says how.
+    Sum,
+    Watch,
+    /// A read whose name says how to take the bounds.
     Up(By),
     Down(By),
 }
 
 /// A range with its options. `low` and `high` are in the schema's order, also in reverse.
+#[derive(Default)]
 struct Query<'a> {
     low: &'a str,
     high: &'a str,
@@ -35,39 +40,61 @@ struct Query<'a> {
     rev: bool,
     offset: i64,
     limit: Option<i64>,
-    shape: Shape,
+    scores: bool,
+    with_ranks: bool,
+    tie_aware: bool,
+    after: Option<v1::Entry>,
+    key_ttl: Option<Duration>,
+    interval: Option<Duration>,
 }
 
 fn query<'a>(args: &mut Arguments<'a>, form: Form) -> Result<Query<'a>> {
-    let (first, second) = (args.word()?, args.word()?);
+    let mut query = Query { low: args.word()?, high: args.word()?, ..Query::default() };
     let (mut by, mut rev) = match form {
-        Form::Read | Form::Store => (None, None),
         Form::Up(by) => (Some(by), Some(false)),
         Form::Down(by) => (Some(by), Some(true)),
+        _ => (None, None),
     };
-    let (mut offset, mut limit, mut scores) = (0, None, false);
     loop {
-        if form != Form::Store && args.keyword("WITHSCORES") {
-            scores = true;
-        } else if args.keyword("LIMIT") {
-            (offset, limit) = window(args.integer()?, args.integer()?);
+        if args.keyword("LIMIT") {
+            (query.offset, query.limit) = window(args.integer()?, args.integer()?);
         } else if rev.is_none() && args.keyword("REV") {
             rev = Some(true);
         } else if by.is_none() && args.keyword("BYSCORE") {
             by = Some(By::Score);
         } else if by.is_none() && args.keyword("BYLEX") {
             by = Some(By::Lex);
-        } else {
+        } else if !query.read_option(args, form)? {
             break;
         }
     }
     args.finish()?;
-    let (by, rev) = (by.unwrap_or(By::Rank), rev.unwrap_or(false));
-    if scores && by == By::Lex {
+    (query.by, query.rev) = (by.unwrap_or_default(), rev.unwrap_or_default());
+    if query.scores && query.by == By::Lex {
         return Err(ParseError::Conflict("WITHSCORES does not go with a range by member"));
     }
-    let (low, high) = if rev && by != By::Rank { (second, first) } else { (first, second) };
-    Ok(Query { low, high, by, rev, offset, limit, shape: Shape::scores_if(scores) })
+    if query.rev && query.by != By::Rank {
+        (query.low, query.high) = (query.high, query.low);
+    }
+    Ok(query)
+}
+
+impl Query<'_> {
+    /// Takes an option that only some forms have, and tells whether one was next.
+    fn read_option(&mut self, args: &mut Arguments, form: Form) -> Result<bool> {
+        Ok(match form {
+            Form::Sum => false,
+            Form::Store => args.ttl(KEY_TTL, &mut self.key_ttl)?,
+            _ if args.switch("WITHSCORES", &mut self.scores)
+                || args.switch("WITHRANKS", &mut self.with_ranks)
+                || args.switch("TIES", &mut self.tie_aware) =>
+            {
+                true
+            }
+            Form::Watch => args.option("INTERVAL", &mut self.interval, Arguments::milliseconds)?,
+            _ => args.option("AFTER", &mut self.after, entry)?,
+        })
+    }
 }
 
 /// In Redis a negative offset selects nothing, and a negative count everything.
@@ -88,41 +115,44 @@ macro_rules! by {
 
 pub fn zrange(args: &mut Arguments) -> Result<Parsed> {
     let (key, query) = (args.text()?, query(args, Form::Read)?);
-    let Query { rev, offset, limit, .. } = query;
-    shaped(
-        v1::ZRangeRequest {
-            key,
-            by: by!(z_range_request, query),
-            rev,
-            offset,
-            limit,
-            ..Default::default()
-        },
-        query.shape,
-    )
+    let by = by!(z_range_request, query);
+    let Query { rev, offset, limit, after, with_ranks, tie_aware, scores, .. } = query;
+    let request = v1::ZRangeRequest { key, by, rev, offset, limit, after, with_ranks, tie_aware };
+    shaped(request, Shape::scores_if(scores))
 }
 
 pub fn zrangestore(args: &mut Arguments) -> Result<Parsed> {
     let (destination, source, query) = (args.text()?, args.text()?, query(args, Form::Store)?);
-    let Query { rev, offset, limit, .. } = query;
+    let Query { rev, offset, limit, key_ttl, .. } = query;
     let by = by!(z_range_store_request, query);
-    plain(v1::ZRangeStoreRequest {
-        destination,
-        source,
-        by,
-        rev,
-        offset,
-        limit,
-        ..Default::default()
-    })
+    plain(v1::ZRangeStoreRequest { destination, source, by, rev, offset, limit, key_ttl })
+}
+
+pub fn zsum(args: &mut Arguments) -> Result<Parsed> {
+    let key = args.text()?;
+    let Some(query) = args.optional(|args| query(args, Form::Sum))? else {
+        return plain(v1::ZSumRequest { key, ..Default::default() });
+    };
+    let Query { rev, offset, limit, .. } = query;
+    plain(v1::ZSumRequest { key, by: by!(z_sum_request, query), rev, offset, limit })
+}
+
+pub fn zwatch(args: &mut Arguments) -> Result<Parsed> {
+    let (key, query) = (args.text()?, query(args, Form::Watch)?);
+    let by = by!(z_watch_request, query);
+    let Query { rev, offset, limit, with_ranks, tie_aware, interval, scores, .. } = query;
+    let watch = v1::ZWatchRequest { key, by, rev, offset, limit, with_ranks, tie_aware, interval };
+    Ok(Parsed { request: Request::Watch(watch), shape: Shape::scores_if(scores) })
 }
 
 macro_rules! named_reads {
     ($($function:ident: $request:ident, $form:expr, $bounds:path;)*) => {$(
         pub fn $function(args: &mut Arguments) -> Result<Parsed> {
-            let key = args.text()?;
-            let Query { low, high, offset, limit, shape, .. } = query(args, $form)?;
-            shaped(v1::$request { key, range: Some($bounds(low, high)?), offset, limit, ..Default::default() }, shape)
+            let (key, query) = (args.text()?, query(args, $form)?);
+            let range = Some($bounds(query.low, query.high)?);
+            let Query { offset, limit, after, with_ranks, tie_aware, scores, .. } = query;
+            let request = v1::$request { key, range, offset, limit, after, with_ranks, tie_aware };
+            shaped(request, Shape::scores_if(scores))
         }
     )*};
 }

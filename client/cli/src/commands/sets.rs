@@ -2,7 +2,7 @@
 
 use zset_proto::v1;
 
-use super::{Parsed, members::pick_count, plain, shaped};
+use super::{Parsed, expiry::Lifetimes, members::pick_count, plain, shaped};
 use crate::{
     Shape,
     syntax::{Arguments, Result},
@@ -10,6 +10,14 @@ use crate::{
 
 pub fn sadd(args: &mut Arguments) -> Result<Parsed> {
     plain(v1::SAddRequest { key: args.text()?, members: args.rest()?, ..Default::default() })
+}
+
+pub fn saddex(args: &mut Arguments) -> Result<Parsed> {
+    let (key, mut lifetimes) = (args.text()?, Lifetimes::default());
+    while lifetimes.read(args)? {}
+    let Lifetimes { key_ttl, key_ttl_nx, member_ttl } = lifetimes;
+    let members = args.counted_members()?;
+    plain(v1::SAddRequest { key, members, key_ttl, key_ttl_nx, member_ttl })
 }
 
 pub fn srem(args: &mut Arguments) -> Result<Parsed> {

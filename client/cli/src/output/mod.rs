@@ -51,6 +51,14 @@ impl Printer {
         self.out.flush()
     }
 
+    /// Shows one of a series of replies, set off from the next unless each is one line.
+    pub fn end_state(&mut self) -> Result<()> {
+        if self.format != Format::Json {
+            self.out.write_all(b"\n")?;
+        }
+        self.flush()
+    }
+
     pub fn help(&mut self, text: String) -> Result<()> {
         match self.format {
             Format::Json => self.value(&Value::Text(text)),

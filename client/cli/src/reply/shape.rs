@@ -9,8 +9,14 @@ use super::{Value, format_score};
 pub enum Shape {
     /// The usual answer, without scores.
     Plain,
-    /// With scores; for `ZADD INCR`, the score alone.
+    /// With scores.
     Scores,
+    /// The count or the `score` of a write, in a list with whatever else was asked for.
+    Written {
+        score: bool,
+        rank: bool,
+        evicted: bool,
+    },
     /// One pick or pop, rather than a list of them.
     Single,
     /// A list, behind the cursor 0.
@@ -41,7 +47,7 @@ impl Unit {
     }
 
     /// To the nearest unit, as Redis rounds.
-    fn count(self, seconds: i64, nanos: i32) -> i64 {
+    pub(crate) fn count(self, seconds: i64, nanos: i32) -> i64 {
         let milliseconds = i128::from(seconds) * 1000 + i128::from(nanos / 1_000_000);
         let unit = i128::from(self.milliseconds());
         ((milliseconds + unit / 2) / unit).try_into().unwrap_or(i64::MAX)
@@ -82,7 +88,7 @@ impl Shape {
         // Many responses differ only in their type, which a pattern cannot bridge.
         macro_rules! by_kind {
             ($($($variant:ident)|+ ($response:pat) => $value:expr,)*) => {
-                match kind { $($(Kind::$variant($response) => $value,)+)* _ => Value::error("the server's reply is of an unknown kind") }
+                match kind { $($(Kind::$variant($response) => $value,)+)* }
             };
         }
         by_kind! {
@@ -90,18 +96,25 @@ impl Shape {
             Zrem | Zcard | Zcount | Zlexcount | Zrangestore | Zremrangebyrank | Zremrangebyscore
             | Zremrangebylex | Zunionstore | Zinterstore | Zdiffstore | Zintercard | Sadd | Srem
             | Scard | Sunionstore | Sinterstore | Sdiffstore | Sunioncard | Sintercard | Sdiffcard
-            | Delete | Exists | Dbsize(reply) => Value::Integer(reply.count()),
+            | Delete | Exists | Dbsize | Zack | Zrelease(reply) => Value::Integer(reply.count()),
             Zrandmember | Zscan | Zrange | Zrevrange | Zrangebyscore | Zrevrangebyscore
             | Zrangebylex | Zrevrangebylex | Zpopmin | Zpopmax | Zunion | Zinter
-            | Zdiff(reply) => self.entries(reply.entries),
+            | Zdiff | Zaround(reply) => self.entries(reply.entries),
             Smembers | Srandmember | Spop | Sscan | Sunion | Sinter
             | Sdiff(reply) => self.list(reply.members.into_iter().map(Value::Text)),
             Scan(reply) => self.list(reply.keys.into_iter().map(Value::Text)),
-            Zadd(reply) => match self {
-                Self::Scores => score(reply.score),
-                _ => Value::Integer(reply.count()),
-            },
-            Zincrby | Zscore(reply) => score(reply.score),
+            Zadd(reply) => self.written(reply.count(), reply.score, None, reply.evicted),
+            Zincrby(reply) => self.written(0, reply.score, reply.rank, reply.evicted),
+            Zscore(reply) => score(reply.score),
+            Zsum(reply) => score(reply.sum),
+            Zmrank(reply) => self.list(reply.entries.iter().map(|entry| integer(entry.rank))),
+            Zmove(reply) => if reply.entries.is_empty() { Value::Nil } else { pairs(reply.entries) },
+            Zschedule(reply) => Value::Integer(reply.added()),
+            Zclaim(reply) => self.list(reply.claims.into_iter().map(claim)),
+            Zextend(reply) => self.list(reply.held.into_iter().map(flag)),
+            RateLimit(reply) => verdict(reply),
+            ExpireMembers | PersistMembers(reply) => self.list(reply.applied.into_iter().map(flag)),
+            MemberTtl(reply) => self.list(reply.expiries.into_iter().map(|each| self.expiry(each))),
             Zmscore(reply) => self.list(reply.entries.iter().map(|entry| score(entry.score))),
             Zrank | Zrevrank(reply) => self.rank(reply.rank, reply.score),
             Zmpop(reply) => self.popped(reply),
@@ -120,7 +133,9 @@ impl Shape {
                 KeyType::Set => "set",
             }),
             ObjectEncoding(reply) => text(reply.encoding),
-            Ttl(reply) => Value::Integer(self.expiry(reply)),
+            Ttl(v1::TtlResponse { exists, ttl, at }) => {
+                self.expiry(v1::MemberExpiry { exists, ttl, at })
+            },
             Ping(reply) => match self {
                 Self::Status => Value::status(reply.message()),
                 _ => text(reply.message),
@@ -136,13 +151,25 @@ impl Shape {
         }
     }
 
-    fn entries(&self, entries: Vec<Entry>) -> Value {
-        match self {
-            Self::Scores | Self::Cursor { scores: true } => {
-                self.list(entries.into_iter().flat_map(pair))
-            }
-            _ => self.list(entries.into_iter().map(|entry| text(entry.member))),
+    /// Each member, followed by its score and its rank if they were asked for.
+    pub(crate) fn entries(&self, entries: Vec<Entry>) -> Value {
+        let scores = matches!(self, Self::Scores | Self::Cursor { scores: true });
+        self.list(entries.into_iter().flat_map(|entry| {
+            let (score, rank) = (scores.then(|| score(entry.score)), entry.rank);
+            [text(entry.member)].into_iter().chain(score).chain(rank.map(Value::Integer))
+        }))
+    }
+
+    fn written(&self, count: i64, new: Option<f64>, rank: Option<i64>, gone: Vec<Entry>) -> Value {
+        let Self::Written { score: with_score, rank: with_rank, evicted } = *self else {
+            return Value::Integer(count);
+        };
+        let usual = if with_score { score(new) } else { Value::Integer(count) };
+        if !with_rank && !evicted {
+            return usual;
         }
+        let parts = [Some(usual), with_rank.then(|| integer(rank)), evicted.then(|| pairs(gone))];
+        Value::Array(parts.into_iter().flatten().collect())
     }
 
     fn rank(&self, rank: Option<i64>, member_score: Option<f64>) -> Value {
@@ -157,20 +184,21 @@ impl Shape {
 
     fn popped(&self, reply: v1::ZmPopResponse) -> Value {
         let Some(key) = reply.key.map(Value::Text) else { return Value::Nil };
-        let pairs = reply.entries.into_iter().map(pair);
         Value::Array(match self {
-            Self::Single => [key].into_iter().chain(pairs.flatten()).collect(),
-            _ => vec![key, Value::Array(pairs.map(|pair| Value::Array(pair.into())).collect())],
+            Self::Single => {
+                [key].into_iter().chain(reply.entries.into_iter().flat_map(pair)).collect()
+            }
+            _ => vec![key, pairs(reply.entries)],
         })
     }
 
-    fn expiry(&self, reply: v1::TtlResponse) -> i64 {
-        match (self, reply.ttl, reply.at) {
-            _ if !reply.exists() => -2,
+    fn expiry(&self, expiry: v1::MemberExpiry) -> Value {
+        Value::Integer(match (self, expiry.ttl, expiry.at) {
+            _ if !expiry.exists() => -2,
             (Self::TimeLeft(unit), Some(ttl), _) => unit.count(ttl.seconds, ttl.nanos),
             (Self::ExpiryTime(unit), _, Some(at)) => unit.count(at.seconds, at.nanos),
             _ => -1,
-        }
+        })
     }
 
     /// A guard that does not hold gives nil, as a failed WATCH does in Redis.
@@ -185,6 +213,27 @@ impl Shape {
     }
 }
 
+fn claim(claim: v1::Claim) -> Value {
+    let [due, lease_end] = [claim.due, claim.lease_end]
+        .map(|time| integer(time.map(|at| Unit::Milliseconds.count(at.seconds, at.nanos))));
+    Value::Array(vec![
+        text(claim.member),
+        text(claim.token),
+        due,
+        lease_end,
+        integer(claim.attempts),
+    ])
+}
+
+fn verdict(reply: v1::RateLimitResponse) -> Value {
+    let wait = reply.retry_after.map(|wait| Unit::Milliseconds.count(wait.seconds, wait.nanos));
+    Value::Array(vec![flag(reply.allowed()), integer(reply.remaining), integer(wait.or(Some(-1)))])
+}
+
+fn pairs(entries: Vec<Entry>) -> Value {
+    Value::Array(entries.into_iter().map(|entry| Value::Array(pair(entry).into())).collect())
+}
+
 fn pair(entry: Entry) -> [Value; 2] {
     [text(entry.member), score(entry.score)]
 }
@@ -195,6 +244,10 @@ fn text(text: Option<String>) -> Value {
 
 fn score(score: Option<f64>) -> Value {
     text(score.map(format_score))
+}
+
+fn integer(integer: Option<i64>) -> Value {
+    integer.map_or(Value::Nil, Value::Integer)
 }
 
 fn flag(flag: bool) -> Value {

@@ -54,7 +54,7 @@ mod tests {
     #[test]
     fn completes_names_in_the_case_that_was_typed() {
         assert_eq!(candidates("", "zpop"), ["zpopmax", "zpopmin"]);
-        assert_eq!(candidates("help ", "BZM"), ["BZMPOP"]);
+        assert_eq!(candidates("help ", "BZM"), ["BZMOVE", "BZMPOP"]);
     }
 
     #[test]

@@ -53,13 +53,19 @@ impl<'a> Link<'a> {
             Step::Reply(shape) => {
                 print_reply(&shape, replies.ok_or(Fault::NoReply)?, printer).await?;
             }
-            Step::Wait(pop, shape) => {
+            Step::Wait(request, shape) => {
                 printer.flush()?;
-                printer.value(&match pop.call(self.client().await?).await {
-                    Ok(reply) => shape.value([reply]),
-                    Err(error @ (Error::Invalid(_) | Error::Refused(_))) => Value::refusal(&error),
-                    Err(error) => return Err(error.into()),
-                })?;
+                match request.call(self.client().await?).await {
+                    Ok(reply) => printer.value(&shape.value([reply]))?,
+                    Err(error) => print_refusal(error, printer)?,
+                }
+            }
+            Step::Watch(range, shape) => {
+                printer.flush()?;
+                match watch(self.client().await?, range, &shape, printer).await {
+                    Err(Fault::Server(error)) => print_refusal(error, printer)?,
+                    outcome => outcome?,
+                }
             }
             Step::Quit => {}
         }
@@ -68,7 +74,7 @@ impl<'a> Link<'a> {
 }
 
 impl Blocking {
-    /// Waits for the pop. The reply has ZMPop's form, like that of [`Blocking::at_once`].
+    /// Waits for the reply, which has the form of that to [`Blocking::at_once`].
     pub async fn call(self, client: &Client) -> Result<v1::Reply, Error> {
         let (key, entries) = match self {
             Self::PopMin(request) => {
@@ -83,8 +89,35 @@ impl Blocking {
                 let v1::BzmPopResponse { key, entries } = client.raw().bzmpop(request).await?;
                 (key, entries)
             }
+            Self::Move(request) => {
+                let v1::BzMoveResponse { entries } = client.raw().bzmove(request).await?;
+                return Ok(v1::ZMoveResponse { entries }.into());
+            }
+            Self::Claim(request) => return Ok(client.raw().zclaim(request).await?.into()),
         };
         Ok(v1::ZmPopResponse { key, entries }.into())
+    }
+}
+
+async fn watch(
+    client: &Client,
+    range: v1::ZWatchRequest,
+    shape: &Shape,
+    printer: &mut Printer,
+) -> Result<(), Fault> {
+    let mut states = client.raw().zwatch(range).await?;
+    while let Some(state) = states.next().await {
+        printer.value(&shape.entries(state?.entries))?;
+        printer.end_state()?;
+    }
+    Err(Fault::NoReply)
+}
+
+/// A refusal is the command's reply. Any other failure ends the run.
+fn print_refusal(error: Error, printer: &mut Printer) -> Result<(), Fault> {
+    match error {
+        Error::Invalid(_) | Error::Refused(_) => Ok(printer.value(&Value::refusal(&error))?),
+        _ => Err(error.into()),
     }
 }
 

@@ -23,8 +23,10 @@ pub enum Step {
     Help(String),
     /// Print the pipeline's next reply.
     Reply(Shape),
-    /// Call a blocking pop and print its reply.
+    /// Call a blocking command and print its reply.
     Wait(Blocking, Shape),
+    /// Print each state of a range.
+    Watch(v1::ZWatchRequest, Shape),
     Quit,
 }
 
@@ -71,6 +73,7 @@ impl Planner {
             }
             (Request::Command(command), None) => send(command, shape),
             (Request::Blocking(pop), None) => Step::Wait(pop, shape).into(),
+            (Request::Watch(range), None) => Step::Watch(range, shape).into(),
             (Request::Multi, None) => {
                 self.queue = Some(Queue::default());
                 Value::status("OK").into()
@@ -81,6 +84,9 @@ impl Planner {
 
             (Request::Command(command), Some(queue)) => queue.push(command, shape)?,
             (Request::Blocking(pop), Some(queue)) => queue.push(pop.at_once(), shape)?,
+            (Request::Watch(_), Some(_)) => {
+                return Err(ParseError::Conflict("ZWATCH cannot run in a transaction"));
+            }
             (Request::Multi, Some(_)) => Value::error("a transaction is already open").into(),
             (Request::Guard(guard), Some(queue)) => {
                 if queue.admit(&guard)? {

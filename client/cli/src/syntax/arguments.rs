@@ -41,8 +41,27 @@ impl<'a> Arguments<'a> {
 
     /// `numkeys key [key ...]`
     pub fn counted_keys(&mut self) -> Result<Vec<String>> {
-        let count = self.integer_in(1.., "a number of keys, which is at least 1")?;
+        self.counted("a number of keys, which is at least 1")
+    }
+
+    /// `MEMBERS nummembers member [member ...]`
+    pub fn counted_members(&mut self) -> Result<Vec<String>> {
+        self.one_of(&[("MEMBERS", ())])?;
+        self.counted("a number of members, which is at least 1")
+    }
+
+    fn counted(&mut self, expected: &'static str) -> Result<Vec<String>> {
+        let count = self.integer_in(1.., expected)?;
         self.texts(count.try_into().unwrap_or(usize::MAX))
+    }
+
+    /// Reads pairs of words with `read` until they run out: at least one.
+    pub fn repeated<T>(&mut self, read: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::with_capacity(self.remaining() / 2);
+        while items.is_empty() || self.remaining() > 0 {
+            items.push(read(self)?);
+        }
+        Ok(items)
     }
 
     pub fn integer(&mut self) -> Result<i64> {
@@ -75,6 +94,32 @@ impl<'a> Arguments<'a> {
         found
     }
 
+    /// As [`Self::keyword`], and notes in `seen` that it came.
+    pub fn switch(&mut self, keyword: &str, seen: &mut bool) -> bool {
+        let found = self.keyword(keyword);
+        *seen |= found;
+        found
+    }
+
+    /// As [`Self::keyword`], and reads what follows it into `value`.
+    pub fn option<T>(
+        &mut self,
+        keyword: &str,
+        value: &mut Option<T>,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<bool> {
+        let found = self.keyword(keyword);
+        if found {
+            *value = Some(read(self)?);
+        }
+        Ok(found)
+    }
+
+    /// `[KEYWORD integer]`
+    pub fn integer_after(&mut self, keyword: &str) -> Result<Option<i64>> {
+        self.keyword(keyword).then(|| self.integer()).transpose()
+    }
+
     /// Takes any run of these keywords, and tells which of them came.
     pub fn flags<const N: usize>(&mut self, keywords: [&str; N]) -> [bool; N] {
         let mut seen = [false; N];
@@ -86,8 +131,12 @@ impl<'a> Arguments<'a> {
 
     /// Takes one of these keywords, and returns what it stands for.
     pub fn one_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Result<T> {
-        let choice = choices.iter().find(|(keyword, _)| self.keyword(keyword));
-        choice.map(|&(_, value)| value).ok_or_else(|| self.unexpected())
+        self.any_of(choices).ok_or_else(|| self.unexpected())
+    }
+
+    /// As [`Self::one_of`], where none need come.
+    pub fn any_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        choices.iter().find(|(keyword, _)| self.keyword(keyword)).map(|&(_, value)| value)
     }
 
     pub fn finish(&self) -> Result<()> {

@@ -3,6 +3,7 @@
 mod arguments;
 pub mod bounds;
 pub mod numbers;
+pub mod times;
 mod words;
 
 pub use arguments::Arguments;
