@@ -78,8 +78,8 @@ fn every_command_in_the_help_has_a_case() {
     let commands = successful_commands();
     let untested =
         listed.filter(|&name| !commands.iter().any(|line| line.split(' ').next() == Some(name)));
-    // These end a script.
-    assert_eq!(Vec::from_iter(untested), ["QUIT", "EXIT"]);
+    // No line of a script runs after these.
+    assert_eq!(Vec::from_iter(untested), ["ZWATCH", "QUIT", "EXIT"]);
 }
 
 #[test]

@@ -8,3 +8,4 @@ mod output;
 mod script;
 #[cfg(unix)]
 mod terminal;
+mod waiting;
