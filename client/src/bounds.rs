@@ -9,7 +9,7 @@ use std::ops::{
 
 use zset_proto::v1;
 
-/// Which members `zrange` or `zrangestore` takes. A plain range of integers converts to ranks.
+/// Which members a command such as `zrange` takes. A plain range of integers converts to ranks.
 #[derive(Debug, Clone, PartialEq)]
 pub struct By(pub(crate) Selection);
 

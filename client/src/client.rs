@@ -33,6 +33,9 @@ impl Client {
     /// The server is told the deadline. It covers the whole of a streamed reply or a pipeline.
     /// Without one, a call may take any time.
     ///
+    /// It cuts no wait whose length the call names, but begins after it. Of a watch it covers only
+    /// the first state.
+    ///
     /// ```
     /// # zset_client::doctest!(client, {
     /// # use std::time::Duration;

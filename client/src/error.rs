@@ -12,8 +12,8 @@ pub enum Error {
     /// The arguments are wrong, whatever the data. Fix the call.
     #[error("{0}")]
     Invalid(Failure),
-    /// The data or a limit stands in the way, such as a key of the other type. The same call fails
-    /// until that changes.
+    /// The data or a limit stands in the way, such as a key of the other type or a full disk. The
+    /// same call fails until that changes.
     #[error("{0}")]
     Refused(Failure),
     /// A transaction's guard did not hold. Read again and decide anew.
@@ -26,8 +26,8 @@ pub enum Error {
     /// again.
     #[error("{0}")]
     NotSent(Failure),
-    /// The deadline passed or the connection broke. A write may or may not have been applied, so
-    /// send it again only if applying it twice does no harm.
+    /// The deadline passed, the connection broke or the server's disk failed. A write may or may
+    /// not have been applied, so send it again only if applying it twice does no harm.
     #[error("{0} (outcome unknown)")]
     OutcomeUnknown(Failure),
 }

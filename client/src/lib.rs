@@ -14,22 +14,28 @@
 
 #![warn(missing_docs)]
 
+mod backup;
 mod batch;
 mod bounds;
 mod client;
 pub mod commands;
 mod error;
+mod jobs;
 pub mod raw;
 mod streamed;
+mod time;
 mod transport;
 mod values;
 
+pub use backup::Backup;
 pub use batch::{AnyCommand, Batch, Comparison, Guard, Pipelined, Transaction};
 pub use bounds::{By, Lex};
 pub use client::Client;
 pub use error::{Error, Failure};
+pub use jobs::{Claim, Extended, Receipt, Scheduled};
 pub use streamed::Streamed;
-pub use values::{Aggregate, Changes, Entry, KeyType, Side, Ttl};
+pub use time::{Ttl, When};
+pub use values::{Aggregate, Changes, Entry, KeyType, Ranked, Side, Standing, Verdict};
 pub use zset_proto::{self as proto, Reason};
 
 /// Runs one of this crate's doc examples against a server of its own.

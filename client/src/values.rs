@@ -1,6 +1,6 @@
 //! What commands take and return, and its form in the schema.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use zset_proto::v1;
 
@@ -40,6 +40,43 @@ impl From<Entry> for v1::Entry {
     }
 }
 
+impl From<&Entry> for Entry {
+    fn from(entry: &Entry) -> Self {
+        entry.clone()
+    }
+}
+
+/// An entry with its rank. It compares equal to `(rank, member, score)`.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Ranked {
+    /// The rank in the whole set, from 0, counted in the direction of reading.
+    pub rank: u64,
+    /// The member.
+    pub member: String,
+    /// Its score.
+    pub score: f64,
+}
+
+impl<M: AsRef<str>> PartialEq<(u64, M, f64)> for Ranked {
+    fn eq(&self, (rank, member, score): &(u64, M, f64)) -> bool {
+        self.rank == *rank && self.member == member.as_ref() && self.score == *score
+    }
+}
+
+impl From<v1::Entry> for Ranked {
+    fn from(entry: v1::Entry) -> Self {
+        let (rank, Entry { member, score }) = (count(entry.rank), entry.into());
+        Self { rank, member, score }
+    }
+}
+
+impl From<&Ranked> for Entry {
+    fn from(ranked: &Ranked) -> Self {
+        Self { member: ranked.member.clone(), score: ranked.score }
+    }
+}
+
 /// What a `zadd` did. See [`ZAdd::changes`](crate::commands::ZAdd::changes).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -50,20 +87,32 @@ pub struct Changes {
     pub updated: u64,
 }
 
-/// When a key expires.
+/// Where a `zincrby` left its member.
+///
+/// See [`ZIncrBy::with_rank`](crate::commands::ZIncrBy::with_rank).
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Standing {
+    /// The new score.
+    pub score: f64,
+    /// The new rank, from 0. `None` if the cap evicted the member.
+    pub rank: Option<u64>,
+    /// What the cap removed, outermost first.
+    pub evicted: Vec<Entry>,
+}
+
+/// The answer of [`rate_limit`](crate::Client::rate_limit).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ttl {
-    /// There is no such key.
-    Missing,
-    /// The key has no expiry.
-    Never,
-    /// The key has an expiry.
-    Expires {
-        /// The time left.
-        after: Duration,
-        /// The moment, by the server's clock.
-        at: SystemTime,
-    },
+#[non_exhaustive]
+#[must_use = "a refusal is not an error: look at `allowed`"]
+pub struct Verdict {
+    /// Whether the call may go ahead.
+    pub allowed: bool,
+    /// What is left of the limit after this call.
+    pub remaining: u64,
+    /// How long until this cost would be allowed, if nobody else calls. Zero when it is allowed,
+    /// and `None` when it is above the limit and so never will be.
+    pub retry_after: Option<Duration>,
 }
 
 /// An end of a sorted set.

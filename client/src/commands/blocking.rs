@@ -1,10 +1,10 @@
-//! Sorted sets: pops that wait. The schema keeps them out of `Command`, so they are no `Batch`.
+//! Sorted sets: pops and moves that wait. The schema has no `Command` for them, so no `Batch`.
 
 use std::time::Duration;
 
 use zset_proto::v1;
 
-use crate::{Client, Entry, Side, values::list};
+use crate::{Client, Entry, Side, time::patience, values::list};
 
 commands! {
     BZPopMin(bzpopmin, BzPopMinRequest) -> Option<(String, Entry)> =
@@ -13,13 +13,14 @@ commands! {
         |reply| reply.key.zip(reply.entry.map(Entry::from));
     BZMPop(bzmpop, BzmPopRequest) -> Option<(String, Vec<Entry>)> =
         |reply| Some((reply.key?, list(reply.entries)));
+    BZMove(bzmove, BzMoveRequest) -> Vec<Entry> = |reply| list(reply.entries);
 }
 
-/// Sorted sets: pops that wait. They cannot run in a pipeline or a transaction.
+/// Sorted sets: pops and moves that wait. They cannot run in a pipeline or a transaction.
 ///
-/// They give `None` when their `timeout` runs out, or shortly before the client's deadline. Other
-/// calls on the connection go on meanwhile. Dropping the future ends the wait, but loses an entry
-/// that was already on its way.
+/// They give nothing when their `timeout` runs out or, if they have none, shortly before the
+/// client's deadline. Other calls on the connection go on meanwhile. Dropping the future ends the
+/// wait, but loses a popped entry that was already on its way.
 impl Client {
     /// Pops the lowest entry of the first of `keys` that has one, waiting while none has.
     ///
@@ -64,15 +65,34 @@ impl Client {
         let (keys, side) = (list(keys), side.number());
         BZMPop { client: self, request: v1::BzmPopRequest { keys, side, ..Default::default() } }
     }
+
+    /// [`zmove`](Self::zmove) that waits while `source` is empty.
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// # use zset_client::Side;
+    /// client.zadd("jobs", [("sweep", 1.0), ("mop", 2.0)]).await?;
+    /// assert_eq!(client.bzmove("jobs", "started", Side::Min).await?, [("sweep", 1.0)]);
+    /// # });
+    /// ```
+    pub fn bzmove(
+        &self,
+        source: impl Into<String>,
+        destination: impl Into<String>,
+        side: Side,
+    ) -> BZMove<'_> {
+        let (source, destination, side) = (source.into(), destination.into(), side.number());
+        let request = v1::BzMoveRequest { source, destination, side, ..Default::default() };
+        BZMove { client: self, request }
+    }
 }
 
-options!([BZPopMin, BZPopMax, BZMPop] {
-    /// Waits at most this long, instead of without end. Unlike in Redis, zero does not wait at all.
+options!([BZPopMin, BZPopMax, BZMPop, BZMove] {
+    /// Waits up to this long, whatever the client's timeout. Unlike in Redis, zero does not wait.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        // What does not fit the schema, such as `Duration::MAX`, is without end.
-        self.request.timeout = timeout.try_into().ok();
+        self.request.timeout = Some(patience(timeout));
         self
     }
 });
 
-multi_pop_count_option!(BZMPop);
+list_count_option!(BZMPop, BZMove);

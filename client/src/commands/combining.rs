@@ -4,7 +4,7 @@ use zset_proto::v1;
 
 use crate::{
     Aggregate, Client, Entry,
-    values::{count, list},
+    values::{count, list, signed},
 };
 
 streamed_commands! {
@@ -72,6 +72,7 @@ impl Client {
     /// client.zadd("mon", [("ada", 1.0), ("bob", 2.0)]).await?;
     /// client.zadd("tue", [("ada", 4.0)]).await?;
     /// assert_eq!(client.zunionstore("week", ["mon", "tue"]).await?, 2);
+    /// assert_eq!(client.zunionstore("winner", ["mon", "tue"]).rev().limit(1).await?, 1);
     /// # });
     /// ```
     pub fn zunionstore(
@@ -152,6 +153,14 @@ options!([ZUnion, ZInter, ZUnionStore, ZInterStore] {
         self.request.aggregate = aggregate.number();
         self
     }
+
+    /// Takes at most `limit` members, and does not sort the rest.
+    pub fn limit(mut self, limit: u64) -> Self {
+        self.request.limit = Some(signed(limit));
+        self
+    }
 });
 
+rev_option!(ZUnion, ZInter, ZUnionStore, ZInterStore);
+store_ttl_option!(ZUnionStore, ZInterStore, ZDiffStore);
 cardinality_limit_option!(ZInterCard);

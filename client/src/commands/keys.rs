@@ -1,12 +1,10 @@
-//! Keys of either type, and their expiry.
+//! Keys of either type.
 
-use std::time::{Duration, SystemTime};
-
-use zset_proto::v1::{self, expire_request::When};
+use zset_proto::v1;
 
 use crate::{
-    Client, KeyType, Ttl,
-    values::{count, list, signed},
+    Client, KeyType,
+    values::{count, list},
 };
 
 commands! {
@@ -18,9 +16,6 @@ commands! {
     Rename(rename, RenameRequest) -> bool = |reply| reply.renamed();
     CopyKey(copy, CopyRequest) -> bool = |reply| reply.copied();
     DbSize(dbsize, DbSizeRequest) -> u64 = |reply| count(reply.count);
-    Expire(expire, ExpireRequest) -> bool = |reply| reply.applied();
-    ReadTtl(ttl, TtlRequest) -> Ttl = |reply| ttl(reply);
-    Persist(persist, PersistRequest) -> bool = |reply| reply.applied();
     Ping(ping, PingRequest) -> String = |reply| reply.message.unwrap_or_default();
 }
 
@@ -130,65 +125,6 @@ impl Client {
         DbSize { client: self, request: v1::DbSizeRequest {} }
     }
 
-    /// Has a key deleted after `ttl`. False if it is missing or a condition held the change back.
-    ///
-    /// ```
-    /// # zset_client::doctest!(client, {
-    /// # use std::time::Duration;
-    /// client.sadd("tags", ["red", "new"]).await?;
-    /// assert!(client.expire("tags", Duration::from_hours(1)).nx().await?);
-    /// # });
-    /// ```
-    pub fn expire(&self, key: impl Into<String>, ttl: Duration) -> Expire<'_> {
-        let (seconds, nanos) = (signed(ttl.as_secs()), ttl.subsec_nanos().cast_signed());
-        self.expire_when(key.into(), When::Ttl(prost_types::Duration { seconds, nanos }))
-    }
-
-    /// [`expire`](Self::expire) at a moment of the server's clock. A past one deletes the key.
-    ///
-    /// ```
-    /// # zset_client::doctest!(client, {
-    /// # use std::time::{Duration, SystemTime};
-    /// client.sadd("tags", ["red", "new"]).await?;
-    /// assert!(client.expireat("tags", SystemTime::now() + Duration::from_hours(1)).await?);
-    /// # });
-    /// ```
-    pub fn expireat(&self, key: impl Into<String>, at: SystemTime) -> Expire<'_> {
-        self.expire_when(key.into(), When::At(at.into()))
-    }
-
-    fn expire_when(&self, key: String, when: When) -> Expire<'_> {
-        let request = v1::ExpireRequest { key, when: Some(when), ..Default::default() };
-        Expire { client: self, request }
-    }
-
-    /// Tells when a key expires.
-    ///
-    /// ```
-    /// # zset_client::doctest!(client, {
-    /// # use zset_client::Ttl;
-    /// client.sadd("tags", ["red", "new"]).await?;
-    /// assert_eq!(client.ttl("tags").await?, Ttl::Never);
-    /// # });
-    /// ```
-    pub fn ttl(&self, key: impl Into<String>) -> ReadTtl<'_> {
-        ReadTtl { client: self, request: v1::TtlRequest { key: key.into() } }
-    }
-
-    /// Clears a key's expiry, and tells whether it had one.
-    ///
-    /// ```
-    /// # zset_client::doctest!(client, {
-    /// # use std::time::Duration;
-    /// client.sadd("tags", ["red", "new"]).await?;
-    /// client.expire("tags", Duration::from_hours(1)).await?;
-    /// assert!(client.persist("tags").await?);
-    /// # });
-    /// ```
-    pub fn persist(&self, key: impl Into<String>) -> Persist<'_> {
-        Persist { client: self, request: v1::PersistRequest { key: key.into() } }
-    }
-
     /// Checks that the server answers.
     ///
     /// ```
@@ -201,47 +137,15 @@ impl Client {
     }
 }
 
-impl Rename<'_> {
+flags!([Rename]
     /// Leaves an existing destination alone.
-    pub fn nx(mut self) -> Self {
-        self.request.nx = true;
-        self
-    }
-}
+    nx;
+);
 
-impl CopyKey<'_> {
+flags!([CopyKey]
     /// Replaces an existing destination.
-    pub fn replace(mut self) -> Self {
-        self.request.replace = true;
-        self
-    }
-}
-
-impl Expire<'_> {
-    /// Only if the key has no expiry. Excludes `xx`, `gt` and `lt`.
-    pub fn nx(mut self) -> Self {
-        self.request.nx = true;
-        self
-    }
-
-    /// Only if the key has an expiry.
-    pub fn xx(mut self) -> Self {
-        self.request.xx = true;
-        self
-    }
-
-    /// Only if this is later than its expiry. No expiry counts as never.
-    pub fn gt(mut self) -> Self {
-        self.request.gt = true;
-        self
-    }
-
-    /// Only if this is earlier than its expiry. No expiry counts as never.
-    pub fn lt(mut self) -> Self {
-        self.request.lt = true;
-        self
-    }
-}
+    replace;
+);
 
 impl Scan<'_> {
     /// Keeps the keys of this type.
@@ -258,15 +162,5 @@ impl Ping<'_> {
     pub fn message(mut self, message: impl Into<String>) -> Self {
         self.request.message = Some(message.into());
         self
-    }
-}
-
-fn ttl(reply: v1::TtlResponse) -> Ttl {
-    let after = reply.ttl.and_then(|ttl| ttl.try_into().ok());
-    let at = reply.at.and_then(|at| at.try_into().ok());
-    match after.zip(at) {
-        Some((after, at)) => Ttl::Expires { after, at },
-        None if reply.exists() => Ttl::Never,
-        None => Ttl::Missing,
     }
 }

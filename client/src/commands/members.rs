@@ -1,20 +1,15 @@
-//! Sorted sets: adding, removing and looking up members.
+//! Sorted sets: removing and looking up members.
 
 use std::ops::RangeBounds;
 
 use zset_proto::v1;
 
 use crate::{
-    Changes, Client, Entry, Lex, bounds,
+    Client, Entry, Lex, bounds,
     values::{count, list},
 };
 
 commands! {
-    ZAdd(zadd, ZAddRequest) -> u64 = |reply| count(reply.count);
-    ZAddIncr(zadd, ZAddRequest) -> Option<f64> = |reply| reply.score;
-    ZAddChanges(zadd, ZAddRequest) -> Changes =
-        |reply| Changes { added: count(reply.added), updated: count(reply.updated) };
-    ZIncrBy(zincrby, ZIncrByRequest) -> f64 = |reply| reply.score();
     ZRem(zrem, ZRemRequest) -> u64 = |reply| count(reply.count);
     ZCard(zcard, ZCardRequest) -> u64 = |reply| count(reply.count);
     ZScore(zscore, ZScoreRequest) -> Option<f64> = |reply| reply.score;
@@ -39,45 +34,6 @@ streamed_commands! {
 
 /// Sorted sets: members.
 impl Client {
-    /// Adds members or changes their scores, and tells how many were new.
-    ///
-    /// ```
-    /// # zset_client::doctest!(client, {
-    /// assert_eq!(client.zadd("board", [("ada", 30.0), ("bob", 20.0)]).await?, 2);
-    /// client.zadd("board", [("ada", 25.0)]).gt().await?; // Keeps her best.
-    /// assert_eq!(client.zscore("board", "ada").await?, Some(30.0));
-    /// # });
-    /// ```
-    pub fn zadd(
-        &self,
-        key: impl Into<String>,
-        entries: impl IntoIterator<Item = impl Into<Entry>>,
-    ) -> ZAdd<'_> {
-        let entries = list(entries.into_iter().map(Into::<Entry>::into));
-        let request = v1::ZAddRequest { key: key.into(), entries, ..Default::default() };
-        ZAdd { client: self, request }
-    }
-
-    /// Adds to a member's score, which starts from 0, and gives the new score.
-    ///
-    /// ```
-    /// # zset_client::doctest!(client, {
-    /// client.zincrby("likes", "ada", 1.0).await?;
-    /// assert_eq!(client.zincrby("likes", "ada", 1.0).await?, 2.0);
-    /// # });
-    /// ```
-    pub fn zincrby(
-        &self,
-        key: impl Into<String>,
-        member: impl Into<String>,
-        increment: f64,
-    ) -> ZIncrBy<'_> {
-        let (key, member) = (key.into(), Some(member.into()));
-        let request =
-            v1::ZIncrByRequest { key, member, increment: Some(increment), ..Default::default() };
-        ZIncrBy { client: self, request }
-    }
-
     /// Removes members, and tells how many were there.
     ///
     /// ```
@@ -143,6 +99,8 @@ impl Client {
     /// # zset_client::doctest!(client, {
     /// client.zadd("board", [("ada", 30.0), ("bob", 20.0)]).await?;
     /// assert_eq!(client.zrank("board", "ada").await?, Some(1));
+    /// client.zadd("board", [("abe", 30.0)]).await?;
+    /// assert_eq!(client.zrank("board", "ada").tie_aware().await?, Some(1));
     /// # });
     /// ```
     pub fn zrank(&self, key: impl Into<String>, member: impl Into<String>) -> ZRank<'_> {
@@ -222,63 +180,20 @@ impl Client {
     }
 }
 
-impl<'a> ZAdd<'a> {
-    /// Only adds new members. Excludes `xx`, `gt` and `lt`.
-    pub fn nx(mut self) -> Self {
-        self.request.nx = true;
-        self
-    }
-
-    /// Only changes existing members.
-    pub fn xx(mut self) -> Self {
-        self.request.xx = true;
-        self
-    }
-
-    /// Changes a score only to a greater one. New members are still added.
-    pub fn gt(mut self) -> Self {
-        self.request.gt = true;
-        self
-    }
-
-    /// Changes a score only to a lesser one. New members are still added.
-    pub fn lt(mut self) -> Self {
-        self.request.lt = true;
-        self
-    }
-
-    /// Counts updated members as well as new ones.
-    pub fn ch(mut self) -> Self {
-        self.request.ch = true;
-        self
-    }
-
-    /// Adds the one entry's score to the member's. Gives the new score, or `None` when a condition
-    /// held the change back. Comes after the other options.
-    pub fn incr(mut self) -> ZAddIncr<'a> {
-        self.request.incr = true;
-        ZAddIncr { client: self.client, request: self.request }
-    }
-
-    /// Counts new and updated members apart. Comes after the other options.
-    pub fn changes(self) -> ZAddChanges<'a> {
-        ZAddChanges { client: self.client, request: self.request }
-    }
-}
-
 impl<'a> ZRank<'a> {
-    /// Gives the score beside the rank.
+    /// Gives the score beside the rank. Comes after `tie_aware`.
     pub fn with_score(self) -> ZRankWithScore<'a> {
         ZRankWithScore { client: self.client, request: self.request }
     }
 }
 
 impl<'a> ZRevRank<'a> {
-    /// Gives the score beside the rank.
+    /// Gives the score beside the rank. Comes after `tie_aware`.
     pub fn with_score(self) -> ZRevRankWithScore<'a> {
         ZRevRankWithScore { client: self.client, request: self.request }
     }
 }
 
+tie_aware_option!(ZRank, ZRevRank);
 random_pick_options!(ZRandMember => ZRandMemberCount);
 pattern_option!(ZScan);

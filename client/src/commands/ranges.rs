@@ -2,13 +2,9 @@
 
 use std::ops::RangeBounds;
 
-use zset_proto::v1::{self, z_range_request, z_range_store_request};
+use zset_proto::v1;
 
-use crate::{
-    By, Client, Entry, Lex,
-    bounds::{self, Selection},
-    values::{count, signed},
-};
+use crate::{By, Client, Entry, Lex, Ranked, bounds, values::count};
 
 streamed_commands! {
     ZRange(zrange, ZRangeRequest) -> Entry = entries;
@@ -17,6 +13,12 @@ streamed_commands! {
     ZRevRangeByScore(zrevrangebyscore, ZRevRangeByScoreRequest) -> Entry = entries;
     ZRangeByLex(zrangebylex, ZRangeByLexRequest) -> Entry = entries;
     ZRevRangeByLex(zrevrangebylex, ZRevRangeByLexRequest) -> Entry = entries;
+    ZRangeWithRanks(zrange, ZRangeRequest) -> Ranked = entries;
+    ZRevRangeWithRanks(zrevrange, ZRevRangeRequest) -> Ranked = entries;
+    ZRangeByScoreWithRanks(zrangebyscore, ZRangeByScoreRequest) -> Ranked = entries;
+    ZRevRangeByScoreWithRanks(zrevrangebyscore, ZRevRangeByScoreRequest) -> Ranked = entries;
+    ZRangeByLexWithRanks(zrangebylex, ZRangeByLexRequest) -> Ranked = entries;
+    ZRevRangeByLexWithRanks(zrevrangebylex, ZRevRangeByLexRequest) -> Ranked = entries;
 }
 
 commands! {
@@ -38,11 +40,7 @@ impl Client {
     /// # });
     /// ```
     pub fn zrange(&self, key: impl Into<String>, range: impl Into<By>) -> ZRange<'_> {
-        let by = Some(match range.into().0 {
-            Selection::Rank(range) => z_range_request::By::ByRank(range),
-            Selection::Score(range) => z_range_request::By::ByScore(range),
-            Selection::Lex(range) => z_range_request::By::ByLex(range),
-        });
+        let by = selection!(range, z_range_request);
         let request = v1::ZRangeRequest { key: key.into(), by, ..Default::default() };
         ZRange { client: self, request }
     }
@@ -52,7 +50,10 @@ impl Client {
     /// ```
     /// # zset_client::doctest!(client, {
     /// client.zadd("board", [("ada", 30.0), ("bob", 20.0), ("cy", 10.0)]).await?;
-    /// assert_eq!(client.zrevrange("board", 0..2).await?, [("ada", 30.0), ("bob", 20.0)]);
+    /// let page = client.zrevrange("board", 0..2).await?;
+    /// assert_eq!(page, [("ada", 30.0), ("bob", 20.0)]);
+    /// let next = client.zrevrange("board", ..).after(&page[1]).limit(2).with_ranks().await?;
+    /// assert_eq!(next, [(2, "cy", 10.0)]);
     /// # });
     /// ```
     pub fn zrevrange(&self, key: impl Into<String>, ranks: impl RangeBounds<i64>) -> ZRevRange<'_> {
@@ -146,37 +147,47 @@ impl Client {
         source: impl Into<String>,
         range: impl Into<By>,
     ) -> ZRangeStore<'_> {
-        let by = Some(match range.into().0 {
-            Selection::Rank(range) => z_range_store_request::By::ByRank(range),
-            Selection::Score(range) => z_range_store_request::By::ByScore(range),
-            Selection::Lex(range) => z_range_store_request::By::ByLex(range),
-        });
+        let by = selection!(range, z_range_store_request);
         let (destination, source) = (destination.into(), source.into());
         let request = v1::ZRangeStoreRequest { destination, source, by, ..Default::default() };
         ZRangeStore { client: self, request }
     }
 }
 
-options!([ZRange, ZRangeStore] {
-    /// Reads from the highest entry down. Ranks then count from there too.
-    pub fn rev(mut self) -> Self {
-        self.request.rev = true;
-        self
-    }
-});
+macro_rules! reading_options {
+    ($($name:ident => $ranked:ident,)+) => {$(
+        impl<'a> $name<'a> {
+            /// Takes only what comes after `entry` in the direction of reading, which need not be
+            /// in the set. `offset` and `limit` count from there; a range of ranks does not.
+            ///
+            /// For the next page, pass the last entry of this one: adding or removing others then
+            /// skips and repeats nothing.
+            pub fn after(mut self, entry: impl Into<Entry>) -> Self {
+                self.request.after = Some(entry.into().into());
+                self
+            }
 
-options!([
-    ZRange, ZRevRange, ZRangeByScore, ZRevRangeByScore, ZRangeByLex, ZRevRangeByLex, ZRangeStore
-] {
-    /// Skips the first `offset` members of the range, at no cost.
-    pub fn offset(mut self, offset: u64) -> Self {
-        self.request.offset = signed(offset);
-        self
-    }
+            /// Gives each entry its rank. Comes after the other options, except `tie_aware`.
+            pub fn with_ranks(mut self) -> $ranked<'a> {
+                self.request.with_ranks = true;
+                $ranked { client: self.client, request: self.request }
+            }
+        }
 
-    /// Takes at most `limit` members.
-    pub fn limit(mut self, limit: u64) -> Self {
-        self.request.limit = Some(signed(limit));
-        self
-    }
-});
+        offset_and_limit_options!($name);
+        tie_aware_option!($ranked);
+    )+};
+}
+
+reading_options! {
+    ZRange => ZRangeWithRanks,
+    ZRevRange => ZRevRangeWithRanks,
+    ZRangeByScore => ZRangeByScoreWithRanks,
+    ZRevRangeByScore => ZRevRangeByScoreWithRanks,
+    ZRangeByLex => ZRangeByLexWithRanks,
+    ZRevRangeByLex => ZRevRangeByLexWithRanks,
+}
+
+rev_option!(ZRange, ZRangeStore);
+offset_and_limit_options!(ZRangeStore);
+store_ttl_option!(ZRangeStore);

@@ -121,4 +121,4 @@ impl Client {
 
 count_option!(ZPopMin => ZPopMinCount);
 count_option!(ZPopMax => ZPopMaxCount);
-multi_pop_count_option!(ZMPop);
+list_count_option!(ZMPop);

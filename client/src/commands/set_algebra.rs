@@ -172,3 +172,4 @@ impl Client {
 }
 
 cardinality_limit_option!(SUnionCard, SInterCard, SDiffCard);
+store_ttl_option!(SUnionStore, SInterStore, SDiffStore);

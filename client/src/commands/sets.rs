@@ -182,3 +182,4 @@ impl Client {
 random_pick_options!(SRandMember => SRandMemberCount);
 count_option!(SPop => SPopCount);
 pattern_option!(SScan);
+write_ttl_options!(SAdd);

@@ -16,15 +16,15 @@ use zset_proto::{MAX_REQUEST_BYTES, Reason, v1};
 use super::{
     Rpc,
     latest::latest,
-    responses::{Responses, Watch},
+    responses::{Monitor, Responses},
 };
 use crate::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// Lets a blocking pop notice that the server's machine is gone.
+/// Lets a wait or a watch notice that the server's machine is gone.
 const TCP_KEEPALIVE: Duration = Duration::from_secs(60);
 /// A longer timeout would overflow the clock or the `grpc-timeout` header.
-const MAX_TIMEOUT: Duration = Duration::from_hours(10 * 365 * 24);
+pub(crate) const MAX_TIMEOUT: Duration = Duration::from_hours(10 * 365 * 24);
 /// How far the server may run ahead of the reader of one reply.
 const STREAM_WINDOW_BYTES: u32 = 4 << 20;
 /// Room for many streams' windows, so that replies nobody reads do not hold up other calls.
@@ -66,7 +66,8 @@ impl Connection {
             let message = format!("the request has {bytes} bytes; the most is {MAX_REQUEST_BYTES}");
             return Err(v1::Error::new(Reason::LimitExceeded, message).into());
         }
-        self.start(stream::iter([request])).await
+        let wait = request.wait().and_then(|wait| wait.try_into().ok()).unwrap_or_default();
+        self.start(stream::iter([request]), wait).await
     }
 
     pub async fn unary<R: Rpc>(&self, request: R) -> Result<R::Response, Error> {
@@ -94,18 +95,21 @@ impl Connection {
         &self,
         requests: S,
     ) -> Result<impl Stream<Item = Result<Vec<v1::Reply>, Error>> + use<S>, Error> {
-        let responses = self.start(requests).await?;
+        let responses = self.start(requests, Duration::ZERO).await?;
         Ok(responses.map_ok(|response| response.replies).map_err(Error::interrupting_pipeline))
     }
 
+    /// The timeout begins when `wait` is over.
     async fn start<R: Rpc>(
         &self,
         requests: impl Stream<Item = R> + Send + 'static,
+        wait: Duration,
     ) -> Result<Responses<R::Response>, Error> {
-        let deadline = self.timeout.map(|timeout| Box::pin(sleep(timeout)));
-        let mut watch = Watch { address: self.address.clone(), deadline };
+        let deadline = self.timeout.map(|timeout| Box::pin(sleep(timeout + wait.min(MAX_TIMEOUT))));
+        let mut monitor = Monitor { address: self.address.clone(), deadline };
         let mut request = Request::new(requests);
-        if let Some(timeout) = self.timeout {
+        // Told a deadline, the server would end the wait ahead of it.
+        if let Some(timeout) = self.timeout.filter(|_| wait.is_zero()) {
             request.set_timeout(timeout);
         }
         let mut headers = pin!(async {
@@ -114,9 +118,9 @@ impl Connection {
             grpc.streaming(request, PathAndQuery::from_static(R::PATH), ProstCodec::default()).await
         });
         let response =
-            poll_fn(|context| watch.poll(context, |context| headers.as_mut().poll(context)))
+            poll_fn(|context| monitor.poll(context, |context| headers.as_mut().poll(context)))
                 .await?;
-        Ok(Responses { messages: Some(response.into_inner()), watch })
+        Ok(Responses { messages: Some(response.into_inner()), monitor })
     }
 }
 

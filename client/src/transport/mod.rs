@@ -6,6 +6,6 @@ mod outbox;
 mod responses;
 mod rpc;
 
-pub(crate) use connection::Connection;
+pub(crate) use connection::{Connection, MAX_TIMEOUT};
 pub(crate) use outbox::Outbox;
 pub(crate) use rpc::Rpc;

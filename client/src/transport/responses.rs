@@ -13,12 +13,12 @@ use tonic::{Code, Status, Streaming};
 use crate::Error;
 
 /// Watches over one call. tonic's own timeout ends when the response's headers arrive.
-pub(super) struct Watch {
+pub(super) struct Monitor {
     pub address: Arc<str>,
     pub deadline: Option<Pin<Box<Sleep>>>,
 }
 
-impl Watch {
+impl Monitor {
     /// Polls `step` unless the deadline has passed.
     pub fn poll<T>(
         &mut self,
@@ -44,19 +44,19 @@ impl Watch {
 /// Ends after its first error.
 pub(crate) struct Responses<T> {
     pub(super) messages: Option<Streaming<T>>,
-    pub(super) watch: Watch,
+    pub(super) monitor: Monitor,
 }
 
 impl<T> Stream for Responses<T> {
     type Item = Result<T, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { messages: Some(messages), watch } = &mut *self else {
+        let Self { messages: Some(messages), monitor } = &mut *self else {
             return Poll::Ready(None);
         };
         let next =
             |context: &mut Context<'_>| messages.poll_next_unpin(context).map(Option::transpose);
-        let message = ready!(watch.poll(context, next)).transpose();
+        let message = ready!(monitor.poll(context, next)).transpose();
         if !matches!(message, Some(Ok(_))) {
             self.messages = None;
         }
