@@ -13,6 +13,7 @@ pub async fn reset(client: &Client) {
     let data = (
         client.zadd("z", [("a", 1), ("b", 2), ("c", 3), ("d", 4)]),
         client.zadd("y", [("c", 10), ("d", 1), ("e", 20)]),
+        client.zadd("ties", [("a", 1), ("b", 2), ("c", 2), ("d", 3)]),
         client.zadd("words", [("", 0), ("milk", 0), ("tea", 0), ("tea茶", 0), ("teb", 0)]),
         client.sadd("s", ["a", "b", "c"]),
         client.sadd("t", ["b", "c", "d", "e"]),

@@ -37,6 +37,10 @@ async fn bad_arguments_are_invalid() -> Outcome {
         (client.zcount("z", f64::NAN..).await.unwrap_err(), Reason::InvalidValue),
         (client.del(Vec::<String>::new()).await.unwrap_err(), Reason::MissingField),
         (client.expire("z", Duration::MAX).await.unwrap_err(), Reason::InvalidValue),
+        (client.sadd("s", ["a"]).key_ttl(Duration::MAX).await.unwrap_err(), Reason::InvalidValue),
+        (client.zadd("z", [("a", 1)]).keep_highest(0).await.unwrap_err(), Reason::InvalidValue),
+        (client.zclaim("z", Duration::ZERO).await.unwrap_err(), Reason::InvalidValue),
+        (client.zack("z", [("a", "no token")]).await.unwrap_err(), Reason::InvalidValue),
         (client.transaction(client.dbsize()).await.unwrap_err(), Reason::NotAllowedHere),
     ];
     for (error, reason) in errors {

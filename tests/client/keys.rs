@@ -37,14 +37,14 @@ async fn keys() -> Outcome {
 async fn the_whole_keyspace() -> Outcome {
     let (_server, client) = start().await;
     reset(&client).await;
-    assert_eq!(client.dbsize().await?, 6);
+    assert_eq!(client.dbsize().await?, 7);
     let mut sorted_sets = client.scan().key_type(KeyType::ZSet).await?;
     sorted_sets.sort();
-    assert_eq!(sorted_sets, ["words", "y", "z"]);
+    assert_eq!(sorted_sets, ["ties", "words", "y", "z"]);
 
     let long_set_names = client.scan().pattern("???*").key_type(KeyType::Set);
     let (size, keys) = client.pipeline((client.dbsize(), long_set_names)).await;
-    assert_eq!((size?, keys?), (6, vec!["one".to_owned()]));
+    assert_eq!((size?, keys?), (7, vec!["one".to_owned()]));
     Ok(())
 }
 

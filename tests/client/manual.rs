@@ -1,20 +1,19 @@
-//! Runs the examples of docs/rust-client.md, and the example program.
+//! Runs the examples of docs/rust-client.md.
 
-use std::{sync::OnceLock, time::Duration};
+use std::time::Duration;
 
 use zset_client::{By, Client, Comparison, Error, Guard, Lex, Reason};
 use zset_test_support::TestServer;
 
-use crate::{Outcome, start};
+use crate::{Outcome, examples::blocks};
 
 #[test]
 fn the_manual_shows_the_code_that_runs_here() {
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let this_file = words(include_str!("manual.rs"));
-    let examples: Vec<_> = include_str!("../../docs/rust-client.md").split("```rust").collect();
-    assert!(examples.len() > 1);
-    for rest in &examples[1..] {
-        let example = rest.split_once("```").unwrap().0;
+    let examples = blocks(include_str!("../../docs/rust-client.md"), "rust");
+    assert!(!examples.is_empty());
+    for example in examples {
         assert!(this_file.contains(&words(example)), "no test runs this example:{example}");
     }
 }
@@ -42,6 +41,17 @@ async fn the_manual_from_top_to_bottom() -> Outcome {
         println!("{} {}", entry.member, entry.score);
     }
 
+    let standing = client.zincrby("race", "ada", 5.0).keep_highest(100).with_rank().rev().await?;
+    assert_eq!((standing.score, standing.rank), (5.0, Some(0)));
+    client.zadd("race", [("bob", 5.0), ("cy", 1.0)]).key_ttl_nx(Duration::from_hours(1)).await?;
+    let podium = client.zrange("race", 0..3).rev().with_ranks().tie_aware().await?;
+    assert_eq!(podium, [(0, "bob", 5.0), (0, "ada", 5.0), (2, "cy", 1.0)]);
+
+    let mut leader = client.zwatch("race", 0..1).rev().await?;
+    assert_eq!(leader.next().await.unwrap()?, [("bob", 5.0)]);
+    client.zincrby("race", "cy", 9.0).await?;
+    assert_eq!(leader.next().await.unwrap()?, [("cy", 10.0)]);
+
     let commands = (client.zincrby("board", "cy", 25.0), client.zrevrank("board", "cy"));
     let (score, rank) = client.pipeline(commands).await;
     assert_eq!((score?, rank?), (35.0, Some(0)));
@@ -65,38 +75,5 @@ async fn the_manual_from_top_to_bottom() -> Outcome {
     let error = client.sadd("board", ["ada"]).await.unwrap_err();
     assert!(matches!(error, Error::Refused(_)));
     assert_eq!(error.reason(), Some(Reason::WrongType));
-    Ok(())
-}
-
-static PROGRAM_SERVER: OnceLock<String> = OnceLock::new();
-
-/// The example program as it is, but with a `connect` that leads to the test's server.
-mod leaderboard {
-    mod zset_client {
-        pub use ::zset_client::Error;
-
-        pub struct Client;
-
-        impl Client {
-            pub async fn connect(address: &str) -> Result<::zset_client::Client, Error> {
-                assert_eq!(address, ::zset_client::proto::DEFAULT_ADDRESS);
-                ::zset_client::Client::connect(crate::manual::PROGRAM_SERVER.get().unwrap()).await
-            }
-        }
-    }
-
-    include!("../../client/examples/leaderboard.rs");
-
-    pub const MAIN: fn() -> Result<(), self::zset_client::Error> = main;
-    // Stops compiling, rather than connecting elsewhere, if the program gets the real `Client`.
-    const _: Client = self::zset_client::Client;
-}
-
-#[tokio::test]
-async fn the_example_program() -> Outcome {
-    let (server, client) = start().await;
-    PROGRAM_SERVER.set(server.address()).unwrap();
-    tokio::task::spawn_blocking(leaderboard::MAIN).await.unwrap()?;
-    assert_eq!(client.zrevrange("board", ..).await?, [("cy", 35.0), ("ada", 30.0), ("bob", 20.0)]);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Blocking pops and deadlines.
+//! Calls that wait, and deadlines.
 
 use std::time::Duration;
 
@@ -44,6 +44,39 @@ async fn a_wait_that_runs_out_gives_none() -> Outcome {
     assert_eq!(client.bzpopmin(["z"]).timeout(Duration::ZERO).await?, None);
     assert_eq!(client.bzpopmax(["z"]).timeout(SHORT).await?, None);
     assert_eq!(client.bzmpop(["z"], Side::Min).timeout(SHORT).await?, None);
+    assert!(client.bzmove("z", "y", Side::Min).timeout(SHORT).await?.is_empty());
+    assert_eq!(client.zclaim("z", SECOND).wait(SHORT).await?, []);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_wait_that_was_asked_for_outlasts_the_timeout_of_its_client() -> Outcome {
+    let (_server, client) = start().await;
+    let (hurried, long) = (client.with_timeout(SHORT), SECOND * 600);
+    let fill = async {
+        tokio::time::sleep(SHORT * 10).await;
+        for key in ["min", "max", "many", "move", "claim", "raw move", "raw claim"] {
+            client.zadd(key, [("a", 1), ("b", 2), ("c", 3)]).await?;
+        }
+        Ok(())
+    };
+    let wait = long.try_into().ok();
+    let (source, destination, side) = ("raw move".into(), "y".into(), v1::Side::Min.into());
+    let raw_move = v1::BzMoveRequest { source, destination, side, count: None, timeout: wait };
+    let raw_claim = v1::ZClaimRequest { key: "raw claim".into(), count: None, lease: wait, wait };
+    let (min, max, many, moved, claims, raw_moved, raw_claims, ()) = tokio::try_join!(
+        hurried.bzpopmin(["min"]).timeout(long),
+        hurried.bzpopmax(["max"]).timeout(Duration::MAX),
+        hurried.bzmpop(["many"], Side::Min).timeout(long),
+        hurried.bzmove("move", "y", Side::Max).count(2).timeout(long),
+        hurried.zclaim("claim", long).wait(Duration::MAX),
+        hurried.raw().bzmove(raw_move),
+        hurried.raw().zclaim(raw_claim),
+        fill,
+    )?;
+    assert!(min.is_some() && max.is_some() && many.is_some());
+    assert_eq!(moved, [("c", 3.0), ("b", 2.0)]);
+    assert_eq!([claims.len(), raw_moved.entries.len(), raw_claims.claims.len()], [1; 3]);
     Ok(())
 }
 
@@ -76,6 +109,9 @@ async fn a_deadline_ends_calls_to_a_silent_server() -> Outcome {
     let client = client.with_timeout(SHORT);
     assert_timed_out(client.zincrby("z", "a", 1.0).await.unwrap_err());
     assert_timed_out(client.zrange("z", ..).stream().await.unwrap_err());
+    assert_timed_out(client.zclaim("z", SECOND).wait(SHORT).await.unwrap_err());
+    assert_timed_out(client.zwatch("z", ..).await.unwrap_err());
+    assert_timed_out(client.backup().await.unwrap_err());
     assert_timed_out(client.pipeline(client.ping()).await.unwrap_err());
     assert_timed_out(client.transaction(client.ping()).await.unwrap_err());
     Ok(())
