@@ -31,7 +31,9 @@ def spoil(v: Values, command: Command) -> Command:
 
 
 def only_zset_allows(command: Command) -> bool:
-    """Whether a mistake has made one of the two commands that Redis alone refuses."""
+    """Whether a mistake has made a command that is documented as zset's own."""
+    if command[0].startswith(("ZUNION", "ZINTER", "ZINCRBY")):
+        return "REV" in command
     if command[0] in ("ZRANGE", "ZRANGESTORE"):
         return "LIMIT" in command and {"BYSCORE", "BYLEX"}.isdisjoint(command)
     return command[0] == "ZRANDMEMBER" and command[2:] == [str(2**63 - 1), "WITHSCORES"]

@@ -66,13 +66,13 @@ test("an absent rank is undefined, and the first is 0", async () => {
   assert.equal((await call("zRank", { key: "z", member: "a" })).rank, 0);
 });
 
-test("a Date is sent as 1970, which deletes the key", async () => {
+test("a Date is sent as an empty Timestamp, which is refused", async () => {
   await call("zAdd", { key: "dated", entries });
   const at = new Date("2200-01-01");
-  await call("expire", { key: "dated", at: { seconds: Math.ceil(at.getTime() / 1000) } });
-  assert.equal((await call("exists", { keys: ["dated"] })).count, 1);
-  await call("expire", { key: "dated", at });
-  assert.equal((await call("exists", { keys: ["dated"] })).count, 0);
+  await assert.rejects(call("expire", { key: "dated", at }), /empty Timestamp/);
+  const seconds = Math.ceil(at.getTime() / 1000);
+  await call("expire", { key: "dated", at: { seconds } });
+  assert.equal((await call("ttl", { key: "dated" })).at.seconds, seconds);
 });
 
 test("a method has its own name, and one in camel case", () => {
