@@ -18,7 +18,7 @@ def examples(document: Path) -> list[tuple[str, str | None]]:
     blocks = markdown.blocks(document)
     found = []
     for block, after in zip(blocks, [*blocks[1:], None], strict=False):
-        if block.language == "sh" and re.search(r"(^|\| )grpcurl ", block.text, re.MULTILINE):
+        if block.language == "sh" and re.search(r"\bgrpcurl +[-\\]", block.text):
             shown = after and (after.language, after.heading) == ("json", block.heading)
             found.append((block.text, after.text if shown else None))
     return found
