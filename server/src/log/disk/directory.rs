@@ -14,6 +14,7 @@ use super::device::{Device, DeviceFile, Space, named};
 use crate::log::format::header::FileKind;
 
 const DRAFT_EXTENSION: &str = "tmp";
+const INDEX_DIGITS: usize = 20;
 
 /// Locked against other servers for as long as this lives.
 pub(super) struct Directory {
@@ -27,10 +28,10 @@ pub(super) fn create_private(path: &Path, device: &dyn Device) -> io::Result<()>
     let path = std::path::absolute(path)?;
     let made = path.ancestors().take_while(|path| !path.exists()).count();
     named("create", &path, DirBuilder::new().recursive(true).mode(0o700).create(&path))?;
-    for parent in path.ancestors().skip(1).take(made) {
-        named("sync", parent, device.sync_directory(&File::open(parent)?, parent))?;
-    }
-    Ok(())
+    let sync = |parent| named("sync", parent, device.sync_directory(&File::open(parent)?, parent));
+    // Left in place, they would pass for durable on the next start.
+    let unmake = |_: &_| path.ancestors().take(made).for_each(|made| _ = fs::remove_dir(made));
+    path.ancestors().skip(1).take(made).try_for_each(sync).inspect_err(unmake)
 }
 
 impl Directory {
@@ -49,7 +50,12 @@ impl Directory {
     }
 
     pub fn file(&self, kind: FileKind, index: u64) -> PathBuf {
-        self.path.join(format!("{}-{index:020}", kind.name()))
+        self.path.join(format!("{}-{index:0INDEX_DIGITS$}", kind.name()))
+    }
+
+    /// For the `bytes` of a torn write that would have been entry `index`.
+    pub fn torn_file(&self, index: u64, bytes: &[u8]) -> PathBuf {
+        self.path.join(format!("torn-{index:0INDEX_DIGITS$}-{:08x}", crc32fast::hash(bytes)))
     }
 
     /// The indexes in the names of one kind of file, rising.
@@ -97,7 +103,10 @@ impl Directory {
         let is_draft = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             path.extension().is_some_and(|extension| extension == DRAFT_EXTENSION)
-                && ["log-", "snapshot-", "torn-"].iter().any(|kind| name.starts_with(kind))
+                && name.split_once('-').is_some_and(|(kind, rest)| {
+                    ["log", "snapshot", "torn"].contains(&kind)
+                        && rest.bytes().take_while(u8::is_ascii_digit).count() == INDEX_DIGITS
+                })
         };
         self.entries()?.into_iter().filter(is_draft).try_for_each(|path| remove(&path))
     }
@@ -118,6 +127,13 @@ impl Directory {
     fn open_with(&self, path: PathBuf, options: &OpenOptions) -> io::Result<DeviceFile> {
         let file = named("open", &path, options.open(&path))?;
         Ok(DeviceFile { device: Arc::clone(&self.device), file, path })
+    }
+}
+
+impl Drop for Directory {
+    /// Closing is not enough while a child process that is being spawned shares the handle.
+    fn drop(&mut self) {
+        _ = self.handle.unlock();
     }
 }
 

@@ -11,6 +11,7 @@ mod recovery;
 mod repair;
 mod segment;
 mod snapshots;
+mod space;
 
 use std::{
     io,
@@ -27,7 +28,9 @@ pub use self::{
     device::{Device, RealDevice, Space},
     repair::repair,
 };
-use self::{directory::Directory, recovery::Recovered, segment::Segment, snapshots::Pace};
+use self::{
+    directory::Directory, recovery::Recovered, segment::Segment, snapshots::Pace, space::Room,
+};
 use super::format::{
     header::{FileKind, LogState, random_id},
     snapshot::{self, SnapshotWriter},
@@ -37,8 +40,6 @@ use crate::{
     store::Store,
 };
 
-const MAX_DEFAULT_FREE_BYTES: u64 = 128 << 20;
-const SPACE_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const SNAPSHOT_RETRY_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(crate) struct DiskLog {
@@ -53,8 +54,7 @@ pub(crate) struct DiskLog {
     debt_bytes: u64,
     running: Option<RunningSnapshot>,
     next_snapshot: Instant,
-    next_space_check: Instant,
-    is_short_of_space: bool,
+    room: Room,
 }
 
 struct RunningSnapshot {
@@ -88,7 +88,9 @@ impl DiskLog {
             ),
             Some(backup) => {
                 load_backup(backup, &store)?;
-                snapshots::found(&directory, &store, 1, syncs_each)?
+                // Half a restore would be taken for data, and bar the next try.
+                snapshots::found(&directory, &store, 1, syncs_each)
+                    .inspect_err(|_| _ = directory.remove_before(2))?
             }
             None if is_new => {
                 let lineage = random_id();
@@ -100,6 +102,7 @@ impl DiskLog {
         };
         Ok(Self {
             directory: Arc::new(directory),
+            room: Room::new(config.min_free_bytes),
             config,
             store,
             lineage,
@@ -108,14 +111,13 @@ impl DiskLog {
             debt_bytes: log_bytes,
             running: None,
             next_snapshot: Instant::now(),
-            next_space_check: Instant::now(),
-            is_short_of_space: false,
         })
     }
 
     /// Takes a frame's buffer with the next entry. `work` is what its long commands add to replay.
     pub fn append(&mut self, mut buffer: Vec<u8>, work_bytes: u64) -> Result<(), AppendError> {
-        self.segment.append(&mut buffer)?;
+        self.segment.append(&mut buffer, self.room.step_bytes())?;
+        self.room.note_logged(buffer.len() as u64);
         self.debt_bytes += buffer.len() as u64 + work_bytes;
         Ok(())
     }
@@ -127,16 +129,15 @@ impl DiskLog {
 
     /// Whether the data must not grow, so that deletions and the next snapshot still fit.
     pub fn is_short_of_space(&self) -> bool {
-        self.is_short_of_space
+        self.room.is_short()
     }
 
     /// Whether [`Self::maintain`] has anything to do. It does not touch the disk.
     pub fn needs_maintenance(&self) -> bool {
-        let now = Instant::now();
-        now >= self.next_space_check
+        self.room.needs_check()
             || match &self.running {
                 Some(running) => running.thread.is_finished(),
-                None => now >= self.next_snapshot && self.wants_snapshot(),
+                None => self.wants_snapshot(),
             }
     }
 
@@ -146,13 +147,15 @@ impl DiskLog {
         if let Some(finished) = self.running.take_if(|running| running.thread.is_finished()) {
             self.end_snapshot(finished);
         }
-        self.check_space();
+        // A snapshot under way is filling the room that was kept for it.
+        let written = self.running.as_ref().map_or(0, |running| running.pace.written.load(Relaxed));
+        self.room.check(&self.directory, self.store.stored_bytes().saturating_sub(written));
         match &self.running {
             Some(running) => {
                 let is_falling_behind = self.debt_bytes - running.debt_bytes > self.debt_limit();
-                running.pace.hurry.store(is_falling_behind || self.is_short_of_space, Relaxed);
+                running.pace.hurry.store(is_falling_behind || self.room.is_tight(), Relaxed);
             }
-            None if Instant::now() >= self.next_snapshot && self.wants_snapshot() => {
+            None if self.wants_snapshot() => {
                 if let Some(snapshot) = self.begin_snapshot()? {
                     let (directory, pace) = (Arc::clone(&self.directory), Arc::<Pace>::default());
                     let steered = Arc::clone(&pace);
@@ -188,11 +191,13 @@ impl DiskLog {
     fn wants_snapshot(&self) -> bool {
         let data = self.store.stored_bytes();
         let reclaimable = (self.snapshot_bytes + self.debt_bytes).saturating_sub(data);
-        let is_worth_it_when_short = reclaimable > data / 4 + (1 << 20);
-        self.debt_bytes > 0
-            && (self.debt_bytes > self.debt_limit()
-                || reclaimable > self.debt_limit() * 2
-                || self.is_short_of_space && is_worth_it_when_short)
+        let is_due = self.debt_bytes > self.debt_limit()
+            || reclaimable > self.debt_limit().saturating_mul(2)
+            || self.room.calls_for_snapshot(reclaimable);
+        is_due
+            && self.debt_bytes > 0
+            && self.room.fits(data)
+            && Instant::now() >= self.next_snapshot
     }
 
     /// Moves on to a new log file and captures the state between the two. Gives `None` if the file
@@ -236,28 +241,6 @@ impl DiskLog {
     fn postpone_snapshot(&mut self, error: &io::Error) {
         tracing::error!(%error, "a snapshot failed; the log keeps everything meanwhile");
         self.next_snapshot = Instant::now() + SNAPSHOT_RETRY_INTERVAL;
-    }
-
-    fn check_space(&mut self) {
-        self.next_space_check = Instant::now() + SPACE_CHECK_INTERVAL;
-        let Space { available, total } = match self.directory.space() {
-            Ok(space) => space,
-            Err(error) => return tracing::warn!(%error, "cannot tell how full the disk is"),
-        };
-        let margin = self.config.min_free_bytes.unwrap_or((total / 8).min(MAX_DEFAULT_FREE_BYTES));
-        // A snapshot under way is filling the room that was kept for it.
-        let written = self.running.as_ref().map_or(0, |running| running.pace.written.load(Relaxed));
-        let needed = margin.saturating_add(self.store.stored_bytes().saturating_sub(written));
-        match (
-            std::mem::replace(&mut self.is_short_of_space, available < needed),
-            available < needed,
-        ) {
-            (false, true) => {
-                tracing::error!(available, needed, "the disk is nearly full: refusing growth")
-            }
-            (true, false) => tracing::info!(available, needed, "the disk has room again"),
-            _ => {}
-        }
     }
 }
 

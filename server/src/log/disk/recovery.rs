@@ -4,12 +4,13 @@
 //! nothing shows that it had been synced; all other damage stops the start.
 
 use std::{
+    collections::{BTreeMap, VecDeque},
     fs::File,
     io::{self, BufReader},
     path::Path,
 };
 
-use anyhow::{anyhow, bail};
+use anyhow::{anyhow, bail, ensure};
 
 use super::{device::named, directory::Directory, segment::Segment};
 use crate::{
@@ -28,6 +29,23 @@ pub(super) struct Recovered {
     pub segment: Segment,
     pub snapshot_bytes: u64,
     pub log_bytes: u64,
+}
+
+/// A directory that has been read to its end, and not yet changed.
+pub(super) struct Examined {
+    snapshot_bytes: u64,
+    earlier: Vec<Replayed>,
+    newest: Replayed,
+}
+
+impl Examined {
+    pub fn is_torn(&self) -> bool {
+        !self.newest.torn.is_empty()
+    }
+
+    pub fn last_index(&self) -> u64 {
+        self.newest.last
+    }
 }
 
 /// A log file that has been replayed.
@@ -79,6 +97,52 @@ pub(super) fn recover(
     store: &Store,
     syncs_each: bool,
 ) -> anyhow::Result<Recovered> {
+    ensure_one_lineage(directory)?;
+    let base = directory.list(FileKind::Snapshot)?.pop();
+    let Examined { snapshot_bytes, earlier, newest } = examine(directory, base, store)?;
+    let log_bytes =
+        earlier.iter().chain([&newest]).map(|file| file.end - HEADER_BYTES as u64).sum();
+
+    // A crash may have come between a rename and its sync.
+    directory.sync()?;
+    directory.remove_drafts()?;
+    directory.remove_before(base.unwrap_or(0))?;
+    for file in earlier.iter().filter(|file| file.header.state != LogState::Continued) {
+        resume(directory, file, syncs_each)?.seal(LogState::Continued)?;
+    }
+    let segment = resume(directory, &newest, syncs_each)?;
+    Ok(Recovered { lineage: newest.header.lineage, segment, snapshot_bytes, log_bytes })
+}
+
+/// This covers the files that look superseded too, which would otherwise be deleted unread.
+pub(super) fn ensure_one_lineage(directory: &Directory) -> anyhow::Result<()> {
+    let mut lineages = BTreeMap::<u64, Vec<String>>::new();
+    for kind in [FileKind::Snapshot, FileKind::Log] {
+        for path in directory.list(kind)?.into_iter().map(|index| directory.file(kind, index)) {
+            // A bad header is judged where its file is needed.
+            if let Ok(header) = Header::read(named("open", &path, File::open(&path))?, kind) {
+                let name = path.file_name().unwrap_or_default().display().to_string();
+                lineages.entry(header.lineage).or_default().push(name);
+            }
+        }
+    }
+    let groups: Vec<_> = lineages.values().map(|names| format!("[{}]", names.join(", "))).collect();
+    ensure!(
+        groups.len() <= 1,
+        "{} mixes the files of different data directories: {}. No file was changed. Move away all \
+         groups but the one that belongs here.",
+        directory.path.display(),
+        groups.join(" and ")
+    );
+    Ok(())
+}
+
+/// Fills `store` from the snapshot at `base`, if any, and the log after it.
+pub(super) fn examine(
+    directory: &Directory,
+    base: Option<u64>,
+    store: &Store,
+) -> anyhow::Result<Examined> {
     let advice = format!(
         "No file was changed. Restore a backup into an empty directory with --restore, or keep what \
          can be read with `zset-server repair --data-dir {}`.",
@@ -89,12 +153,11 @@ pub(super) fn recover(
         anyhow!("{} is missing, with the entries from {first} on. {advice}", path.display())
     };
 
-    let base = directory.list(FileKind::Snapshot)?.pop();
-    let (mut lineage, mut snapshot_bytes) = (None, 0);
+    let mut snapshot_bytes = 0;
     if let Some(index) = base {
         let path = directory.file(FileKind::Snapshot, index);
         let header = snapshot::load(reader(&path)?, store)
-            .and_then(|header| belongs(&header, index, &mut lineage))
+            .and_then(|header| matches_name(&header, index))
             .map(|()| path.metadata());
         snapshot_bytes = header.map_err(|fault| explain(&path, fault, &advice))??.len();
     }
@@ -110,7 +173,7 @@ pub(super) fn recover(
         } else if first != next {
             return Err(missing(next));
         }
-        let file = match replay_file(&path, first, &mut lineage, store) {
+        let file = match replay_file(&path, first, store) {
             Ok(file) if file.torn.is_empty() || Some(&first) == firsts.last() => file,
             Ok(file) => return Err(explain(&path, bad_entry(&file), &advice)),
             Err(Stop::Fault(fault)) => return Err(explain(&path, fault, &advice)),
@@ -121,32 +184,15 @@ pub(super) fn recover(
         next = file.last + 1;
         files.push(file);
     }
-    let log_bytes = files.iter().map(|file| file.end - HEADER_BYTES as u64).sum();
     let newest = files.pop().filter(|file| file.header.state != LogState::Continued);
-    let newest = newest.ok_or_else(|| missing(next))?;
-
-    // A crash may have come between a rename and its sync.
-    directory.sync()?;
-    directory.remove_drafts()?;
-    directory.remove_before(base.unwrap_or(0))?;
-    for file in files.iter().filter(|file| file.header.state != LogState::Continued) {
-        resume(directory, file, syncs_each)?.seal(LogState::Continued)?;
-    }
-    let segment = resume(directory, &newest, syncs_each)?;
-    Ok(Recovered { lineage: newest.header.lineage, segment, snapshot_bytes, log_bytes })
+    Ok(Examined { snapshot_bytes, earlier: files, newest: newest.ok_or_else(|| missing(next))? })
 }
 
-fn belongs(header: &Header, index: u64, lineage: &mut Option<u64>) -> Result<(), Fault> {
+fn matches_name(header: &Header, index: u64) -> Result<(), Fault> {
     if header.index != index {
         return Err(Fault::damaged(
             0,
             format!("its header says {}, unlike its name", header.index),
-        ));
-    }
-    if *lineage.get_or_insert(header.lineage) != header.lineage {
-        return Err(Fault::damaged(
-            0,
-            "it comes from another data directory than the files before it",
         ));
     }
     Ok(())
@@ -163,16 +209,11 @@ impl<T: Into<Fault>> From<T> for Stop {
     }
 }
 
-fn replay_file(
-    path: &Path,
-    first: u64,
-    lineage: &mut Option<u64>,
-    store: &Store,
-) -> Result<Replayed, Stop> {
+fn replay_file(path: &Path, first: u64, store: &Store) -> Result<Replayed, Stop> {
     let mut file = reader(path)?;
     let len = file.get_ref().metadata()?.len();
     let header = Header::read(&mut file, FileKind::Log)?;
-    belongs(&header, first, lineage)?;
+    matches_name(&header, first)?;
     if len < header.len {
         let what = format!("the file ends here, but was {} bytes long", header.len);
         return Err(Fault::damaged(len, what).into());
@@ -180,7 +221,7 @@ fn replay_file(
 
     let (mut frames, mut last) = (Frames::new(file, header.marker), first - 1);
     // The ends of the last entry known to be synced, and of those after it.
-    let mut ends = std::collections::VecDeque::from([HEADER_BYTES as u64]);
+    let mut ends = VecDeque::from([HEADER_BYTES as u64]);
     while let offset = frames.offset
         && let Some((frame, payload)) = frames.next()?
     {
@@ -225,19 +266,19 @@ fn bad_entry(file: &Replayed) -> Fault {
 fn resume(directory: &Directory, file: &Replayed, syncs_each: bool) -> io::Result<Segment> {
     let path = directory.file(FileKind::Log, file.header.index);
     if !file.torn.is_empty() {
-        let name = format!("torn-{:020}-{:08x}", file.last + 1, crc32fast::hash(&file.torn));
-        let draft = directory.draft(directory.path.join(name))?;
+        let draft = directory.draft(directory.torn_file(file.last + 1, &file.torn))?;
         draft.file.write(0, &file.torn)?;
         draft.file.sync()?;
+        let kept = directory.publish(draft)?;
         tracing::warn!(
             log = %path.display(),
             offset = file.end,
             bytes = file.torn.len(),
-            kept_in = %directory.publish(draft)?.path.display(),
+            kept_in = %kept.path.display(),
             "dropped a torn write at the end of the log"
         );
     }
     let mut segment = Segment::new(directory.open(path)?, file.header, file.end, file.last);
-    segment.resume(file.unsynced, file.torn.len() as u64, syncs_each)?;
+    segment.resume(file.unsynced, syncs_each)?;
     Ok(segment)
 }

@@ -8,7 +8,7 @@ use zset_engine::ZiplistLimits;
 use super::{
     device::{RealDevice, named},
     directory::{Directory, create_private},
-    recovery::{crashed, explain, recover},
+    recovery::{crashed, ensure_one_lineage, examine, explain},
     snapshots,
 };
 use crate::{
@@ -23,6 +23,8 @@ use crate::{
     store::Store,
 };
 
+const TORN_NOTE: &str = "Its log ends in a torn write, which the next start drops and keeps aside.";
+
 /// Makes the directory usable again, leaving out the log entries `skip`, and tells what was lost,
 /// a line each. The former files are kept in a folder inside it.
 pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
@@ -31,32 +33,29 @@ pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
     if snapshots.is_empty() && logs.is_empty() {
         bail!("{} holds no zset data", path.display());
     }
-    let new_store = || Store::new(ZiplistLimits::DEFAULT);
-    if skip.is_empty() && recover(&directory, &new_store(), true).is_ok() {
-        return Ok(vec![format!("{} needs no repair.", path.display())]);
-    }
+    ensure_one_lineage(&directory)?;
 
     let base = snapshots.last().copied();
-    let mut salvage = Salvage {
-        directory: &directory,
-        store: new_store(),
-        next: base.unwrap_or(0) + 1,
-        report: vec![],
+    let whole_from = |base| {
+        let store = new_store();
+        let examined = skip.is_empty().then(|| examine(&directory, base, &store).ok())??;
+        Some((store, examined))
     };
-    if let Some(index) = base {
-        salvage.snapshot(&directory.file(FileKind::Snapshot, index))?;
+    if let Some((_, examined)) = whole_from(base) {
+        let torn = examined.is_torn().then(|| TORN_NOTE.into());
+        return Ok([format!("{} needs no repair.", path.display())]
+            .into_iter()
+            .chain(torn)
+            .collect());
     }
-    let (mut skip, mut state) = (skip.to_vec(), LogState::Continued);
-    for first in logs.iter().filter(|first| **first > base.unwrap_or(0)) {
-        state = salvage.log(*first, &mut skip)?;
-    }
-    if let Some(index) = skip.first() {
-        bail!("the log has no entry {index} to skip. No file was changed.");
-    }
-    let Salvage { store, next, mut report, .. } = salvage;
-    if state == LogState::Continued {
-        report.push(format!("Lost any entries from {next} on: their log file is missing."));
-    }
+    // A crash may have left the files that a damaged snapshot was to replace.
+    let mut older = snapshots.iter().rev().copied().map(Some).chain([None]).skip(1);
+    let (store, next, mut report) = match older.find_map(whole_from) {
+        Some((store, examined)) if !examined.is_torn() && Some(examined.last_index()) >= base => {
+            (store, examined.last_index() + 1, vec![])
+        }
+        _ => salvage(&directory, base, &logs, skip)?,
+    };
 
     let index = next.max(logs.last().map_or(0, |first| first + 1));
     let aside = path.join(format!("before-repair-{index}-{:08x}", fastrand::u32(..)));
@@ -79,6 +78,36 @@ pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
         aside.display()
     ));
     Ok(report)
+}
+
+fn new_store() -> Store {
+    Store::new(ZiplistLimits::DEFAULT)
+}
+
+/// Gives what could be read, the index of the entry after it, and the losses.
+fn salvage(
+    directory: &Directory,
+    base: Option<u64>,
+    logs: &[u64],
+    skip: &[u64],
+) -> anyhow::Result<(Store, u64, Vec<String>)> {
+    let mut salvage =
+        Salvage { directory, store: new_store(), next: base.unwrap_or(0) + 1, report: vec![] };
+    if let Some(index) = base {
+        salvage.snapshot(&directory.file(FileKind::Snapshot, index))?;
+    }
+    let (mut skip, mut state) = (skip.to_vec(), LogState::Continued);
+    for first in logs.iter().filter(|first| **first > base.unwrap_or(0)) {
+        state = salvage.log(*first, &mut skip)?;
+    }
+    if let Some(index) = skip.first() {
+        bail!("the log has no entry {index} to skip. No file was changed.");
+    }
+    let Salvage { store, next, mut report, .. } = salvage;
+    if state == LogState::Continued {
+        report.push(format!("Lost any entries from {next} on: their log file is missing."));
+    }
+    Ok((store, next, report))
 }
 
 struct Salvage<'a> {

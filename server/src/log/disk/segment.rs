@@ -103,14 +103,14 @@ impl Segment {
         self.last_index() < self.header.index
     }
 
-    /// Writes again what lies from `unsynced` on, which a failed sync may have left in the cache
-    /// alone, zeroes `torn` bytes after it, and opens the file for more.
-    pub fn resume(&mut self, unsynced: u64, torn: u64, syncs_each: bool) -> io::Result<()> {
+    /// Writes the frames from `unsynced` on again and zeroes the rest, as a failed sync may have
+    /// left either in the cache alone. Then opens the file for more.
+    pub fn resume(&mut self, unsynced: u64, syncs_each: bool) -> io::Result<()> {
         let file = &self.syncer.file;
         let mut kept = vec![0; (self.end - unsynced) as usize];
         named("read", &file.path, file.file.read_exact_at(&mut kept, unsynced))?;
         file.write(unsynced, &kept)?;
-        self.zero(self.end, self.end + torn)?;
+        self.zero(self.end, named("measure", &file.path, file.file.metadata())?.len())?;
         self.syncer.sync()?;
 
         let (synced, len) = (self.last_index(), self.header.len.max(self.end));
@@ -124,11 +124,11 @@ impl Segment {
         self.syncer.sync()
     }
 
-    /// Takes a [`Frame::buffer`] with the next entry.
-    pub fn append(&mut self, buffer: &mut [u8]) -> Result<(), AppendError> {
+    /// Takes a [`Frame::buffer`] with the next entry, and the most zeros to lay down ahead of it.
+    pub fn append(&mut self, buffer: &mut [u8], max_spare_bytes: u64) -> Result<(), AppendError> {
         let end = self.end + buffer.len() as u64;
         if end > self.header.len {
-            self.grow(end)?;
+            self.grow(end, max_spare_bytes)?;
         }
         let (index, synced) = (self.last_index() + 1, self.syncer.synced.load(SeqCst));
         Frame { marker: self.header.marker, index, term: 0, synced }.finish(buffer);
@@ -159,8 +159,9 @@ impl Segment {
     }
 
     /// The new length reaches the header only once it is durable, and is synced with the next frame.
-    fn grow(&mut self, needed: u64) -> Result<(), AppendError> {
-        let roomy = (needed + self.header.len.min(MAX_GROWTH_BYTES)).next_multiple_of(PAGE_BYTES);
+    fn grow(&mut self, needed: u64, max_spare_bytes: u64) -> Result<(), AppendError> {
+        let spare = self.header.len.min(MAX_GROWTH_BYTES).min(max_spare_bytes);
+        let roomy = (needed + spare).next_multiple_of(PAGE_BYTES);
         let zero_up_to = |len| self.zero(self.header.len, len).map(|()| len);
         let len = match zero_up_to(roomy) {
             // A deletion should get through on the last free page.

@@ -65,6 +65,8 @@ pub(super) fn found(
         Segment::publish(directory, Segment::draft(directory, lineage, index + 1, syncs_each)?)?;
     directory.publish(draft)?;
     directory.remove_before(index)?;
+    // Files of another history must not come back.
+    directory.sync()?;
     Ok(Recovered { lineage, segment, snapshot_bytes, log_bytes: 0 })
 }
 
