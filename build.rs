@@ -25,10 +25,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Writes the macro `with_commands`, from the fields of `Command` and the RPCs they stand for.
+/// Writes the macro `with_commands` and each request's `Numbered`, from the fields of `Command` and the RPCs they stand for.
 fn command_table(schema: &FileDescriptorProto) -> Result<String, Box<dyn Error>> {
     let command = schema.message_type.iter().find(|message| message.name() == "Command");
-    let mut rows = String::new();
+    let (mut rows, mut numbers) = (String::new(), String::new());
     for field in &command.ok_or("no message Command")?.field {
         let method = (schema.service[0].method.iter())
             .find(|method| method.input_type() == field.type_name())
@@ -46,6 +46,11 @@ fn command_table(schema: &FileDescriptorProto) -> Result<String, Box<dyn Error>>
             _ => "write",
         };
         writeln!(
+            numbers,
+            "impl Numbered for v1::{message}Request {{ const FIELD: u32 = {}; }}",
+            field.number()
+        )?;
+        writeln!(
             rows,
             "({name:?}, {variant}, {function}, {message}Request, {message}Response, \
              {name}Stream, {shape}, {effect})"
@@ -57,7 +62,8 @@ fn command_table(schema: &FileDescriptorProto) -> Result<String, Box<dyn Error>>
          /// These are the RPC's name, its variant in `Command` and `Reply`, its method, its
          /// messages, its stream type, `unary` or `stream`, and `read` or `write`.
          #[macro_export]
-         macro_rules! with_commands {{ ($expand:ident) => {{ $expand! {{ {rows} }} }}; }}"
+         macro_rules! with_commands {{ ($expand:ident) => {{ $expand! {{ {rows} }} }}; }}
+         {numbers}"
     ))
 }
 

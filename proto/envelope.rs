@@ -12,6 +12,11 @@ pub trait Call: prost::Message + Into<Command> + 'static {
     const STREAMS: bool;
 }
 
+/// A request with its field number, which is the same in `Command` and in `Reply`.
+pub trait Numbered {
+    const FIELD: u32;
+}
+
 /// The response of a [`Call`].
 pub trait Response: prost::Message + Default + Into<Reply> + 'static {
     /// Returns `None` if `reply` answers another command or is an error.
@@ -60,6 +65,16 @@ macro_rules! envelopes {
         )*
 
         impl command::Kind {
+            /// The name and field number of every command.
+            pub const ALL: &[(&str, u32)] = &[$(($name, v1::$request::FIELD),)*];
+
+            /// The command's field number.
+            pub fn field(&self) -> u32 {
+                match self {
+                    $(Self::$variant(_) => v1::$request::FIELD,)*
+                }
+            }
+
             /// The name of the command's own RPC.
             pub fn name(&self) -> &'static str {
                 match self {

@@ -41,12 +41,20 @@ pub enum Reason {
     NanResult,
     /// The key to rename is missing.
     NoSuchKey,
+    /// The token is missing or wrong.
+    BadToken,
+    /// The token does not allow this command or key.
+    AccessDenied,
     /// The request passes a stated limit.
     LimitExceeded,
     /// A reply that is not streamed would pass 4 MiB.
     ReplyTooLarge,
     /// The caller stopped reading a stream.
     ReaderStalled,
+    /// There is no room in memory for this call.
+    MemoryFull,
+    /// Too many streams, waiters or watches are open.
+    TooManyCalls,
     /// There is no room on disk for this write.
     DiskFull,
     /// The server is stopping.
@@ -64,10 +72,15 @@ impl Reason {
             | Self::ConflictingFields
             | Self::NotAllowedHere => Code::InvalidArgument,
             Self::WrongType | Self::NanResult => Code::FailedPrecondition,
+            Self::BadToken => Code::Unauthenticated,
+            Self::AccessDenied => Code::PermissionDenied,
             Self::NoSuchKey => Code::NotFound,
-            Self::LimitExceeded | Self::ReplyTooLarge | Self::ReaderStalled | Self::DiskFull => {
-                Code::ResourceExhausted
-            }
+            Self::LimitExceeded
+            | Self::ReplyTooLarge
+            | Self::ReaderStalled
+            | Self::MemoryFull
+            | Self::TooManyCalls
+            | Self::DiskFull => Code::ResourceExhausted,
             Self::ShuttingDown | Self::OutcomeUnknown => Code::Unavailable,
         }
     }

@@ -8,7 +8,7 @@ mod envelope;
 mod error;
 mod keys;
 
-pub use envelope::{Call, Response};
+pub use envelope::{Call, Numbered, Response};
 pub use error::Reason;
 pub use keys::{Key, Keyed};
 

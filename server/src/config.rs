@@ -16,6 +16,12 @@ pub struct Config {
     /// A backup to start from. The data directory must hold no data.
     pub restore: Option<PathBuf>,
     pub ziplist: ZiplistLimits,
+    pub access: AccessConfig,
+    pub capacity: CapacityConfig,
+    /// Where to serve Prometheus metrics.
+    pub metrics_listener: Option<Arc<std::net::TcpListener>>,
+    /// Calls that take longer are logged.
+    pub slow_call: Duration,
     /// How long a stream waits for its reader before it is cut off and its view released.
     pub stall_timeout: Duration,
     pub clock: Arc<dyn Clock>,
@@ -27,10 +33,56 @@ impl Default for Config {
             disk: None,
             restore: None,
             ziplist: ZiplistLimits::DEFAULT,
+            access: AccessConfig::default(),
+            capacity: CapacityConfig::DEFAULT,
+            metrics_listener: None,
+            slow_call: Duration::from_millis(100),
             stall_timeout: Duration::from_secs(60),
             clock: Arc::new(SystemClock),
         }
     }
+}
+
+/// Who may call. The default lets anyone in, and so is refused beyond loopback.
+#[derive(Debug, Clone, Default)]
+pub struct AccessConfig {
+    pub token_file: Option<PathBuf>,
+    pub tls: Option<TlsConfig>,
+    /// Allows listening beyond loopback with neither tokens nor client certificates.
+    pub allow_anonymous: bool,
+    /// Allows tokens without TLS beyond loopback.
+    pub behind_tls_proxy: bool,
+}
+
+/// Paths of PEM files.
+#[derive(Debug, Clone)]
+pub struct TlsConfig {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+    /// If given, every client needs a certificate from one of these authorities.
+    pub client_ca: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct CapacityConfig {
+    /// `None` is 60% of the container's or machine's memory. Connections, requests and views count
+    /// only in a program that allocates through [`crate::Allocator`].
+    pub max_memory_bytes: Option<usize>,
+    pub max_connections: usize,
+    /// Pipelines, backups and replies of more than one chunk.
+    pub max_streams: usize,
+    pub max_waiters: usize,
+    pub max_watchers: usize,
+}
+
+impl CapacityConfig {
+    pub const DEFAULT: Self = Self {
+        max_memory_bytes: None,
+        max_connections: 20_000,
+        max_streams: 20_000,
+        max_waiters: 50_000,
+        max_watchers: 20_000,
+    };
 }
 
 #[derive(Debug, Clone)]

@@ -48,6 +48,14 @@ impl Error {
         )
     }
 
+    pub fn denied(why: impl Display) -> Self {
+        Self::new(Reason::AccessDenied, why)
+    }
+
+    pub fn reason(&self) -> &str {
+        self.0.reason()
+    }
+
     pub fn disk_full() -> Self {
         Self::new(
             Reason::DiskFull,

@@ -1,18 +1,23 @@
-//! The zset server. A call flows one way: `rpc` translates and checks it, `log` orders writes,
-//! and `store` runs commands on the engine's sets.
+//! The zset server. A call flows one way: `transport` takes its connection, `rpc` translates and
+//! checks it, `log` orders writes, and `store` runs commands on the engine's sets.
 
+mod access;
+mod capacity;
 mod clock;
 mod config;
 mod error;
 pub mod limits;
 mod log;
+mod observe;
 mod rpc;
 mod server;
 mod store;
+mod transport;
 mod work;
 
+pub use capacity::Allocator;
 pub use clock::{Clock, Millis};
-pub use config::{Config, DiskConfig, Fsync};
+pub use config::{AccessConfig, CapacityConfig, Config, DiskConfig, Fsync, TlsConfig};
 pub use log::{Device, RealDevice, Space, repair};
 pub use server::Server;
 pub use zset_engine::ZiplistLimits;

@@ -13,3 +13,11 @@ pub const MAX_RANDOM_PICKS: usize = 100_000_000;
 pub const MAX_UNSTREAMED_REPLY_BYTES: usize = zset_proto::MAX_REPLY_BYTES - 1024;
 /// A chunk is sent once it reaches this size.
 pub const CHUNK_BYTES: usize = 64 << 10;
+
+/// In one request message, those of its transactions included.
+pub const MAX_COMMANDS_A_MESSAGE: usize = 200_000;
+/// Entries, members, keys and other fields in one request message. A few bytes on the wire can
+/// take a hundred in memory, so the size of a message is no bound.
+pub const MAX_ITEMS_A_MESSAGE: usize = 2_000_000;
+pub const MAX_CALLS_A_CONNECTION: u32 = 4096;
+pub const MAX_HEADER_BYTES: u32 = 16 << 10;

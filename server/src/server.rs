@@ -5,16 +5,22 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::{net::TcpListener, sync::SetOnce, task::spawn_blocking};
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
-use tonic::transport::server::TcpIncoming;
+use tokio::{
+    net::TcpListener,
+    task::{JoinSet, spawn_blocking},
+};
+use tokio_util::task::AbortOnDropHandle;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use crate::{
     Config,
+    access::Access,
+    capacity::{Capacity, keep_trimming},
     log::{DiskLog, Sequencer, Writer, load_backup},
-    rpc::{self, Cutoff, Executor, HEALTH_NAMES, Service},
+    observe::{Metrics, serve_metrics},
+    rpc::{Executor, HEALTH_NAMES, Router},
     store::Store,
+    transport,
 };
 
 /// How long calls under way may take once the server is told to stop.
@@ -22,37 +28,53 @@ const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 /// A running server. Dropping it stops it as a crash would. Needs tokio's multi-threaded runtime.
 pub struct Server {
-    transport: AbortOnDropHandle<Result<(), tonic::transport::Error>>,
+    transport: AbortOnDropHandle<()>,
     writer: AbortOnDropHandle<anyhow::Result<()>>,
-    _purger: AbortOnDropHandle<()>,
-    sequencer: Sequencer,
+    _chores: JoinSet<()>,
+    executor: Arc<Executor>,
     health: HealthReporter,
-    stopping: CancellationToken,
 }
 
 impl Server {
     /// Returns once the data is loaded. Until then health is NOT_SERVING, and calls wait.
     pub async fn start(listener: TcpListener, config: Config) -> anyhow::Result<Self> {
-        let (stopping, loaded) = (CancellationToken::new(), Arc::new(SetOnce::new()));
-        let cutoff = Cutoff { stall_timeout: config.stall_timeout, shutdown: stopping.clone() };
-        let (routes, health) = rpc::routes(Service { executor: Arc::clone(&loaded), cutoff })?;
+        let started = Instant::now();
+        let access = Access::new(&config.access, listener.local_addr()?)?;
+        let (router, health) =
+            Router::new(access, Capacity::new(config.capacity)?, Metrics::new(config.slow_call)?)?;
+        let (router, mut chores) = (Arc::new(router), JoinSet::new());
         report(&health, ServingStatus::NotServing).await;
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-        let transport = spawn(
-            tonic::transport::Server::builder()
-                .add_routes(routes)
-                .serve_with_incoming_shutdown(incoming, stopping.clone().cancelled_owned()),
-        );
+        let transport = spawn(transport::serve(listener, Arc::clone(&router)));
+        if let Some(listener) = &config.metrics_listener {
+            tracing::info!("metrics at http://{}/metrics", listener.local_addr()?);
+            listener.set_nonblocking(true)?;
+            chores.spawn(serve_metrics(
+                TcpListener::from_std(listener.try_clone()?)?,
+                Arc::clone(&router),
+            ));
+        }
 
-        let clock = Arc::clone(&config.clock);
+        let (clock, stall_timeout) = (Arc::clone(&config.clock), config.stall_timeout);
         let (store, disk) = spawn_blocking(|| load(config)).await??;
         let sequencer = Sequencer::new(store.clone());
         let writer = spawn(Writer::new(sequencer.clone(), Arc::clone(&clock), disk).run());
-        let executor = Executor { store, sequencer: sequencer.clone(), clock };
-        let _purger = spawn(executor.clone().keep_purging());
-        _ = loaded.set(executor);
+        let (capacity, metrics) = (Arc::clone(&router.capacity), Arc::clone(&router.metrics));
+        let stopping = router.stopping.clone();
+        let executor = Arc::new(Executor {
+            store,
+            sequencer,
+            clock,
+            capacity,
+            metrics,
+            stopping,
+            stall_timeout,
+            started,
+        });
+        chores.spawn(Arc::clone(&executor).keep_purging());
+        chores.spawn(keep_trimming());
+        _ = router.executor.set(Arc::clone(&executor));
         report(&health, ServingStatus::Serving).await;
-        Ok(Self { transport, writer, _purger, sequencer, health, stopping })
+        Ok(Self { transport, writer, _chores: chores, executor, health })
     }
 
     /// Serves until `shutdown` completes or the log fails, then drains.
@@ -67,11 +89,11 @@ impl Server {
             // Ends health watches, which would keep their connections open.
             self.health.clear_service_status(name).await;
         }
-        self.stopping.cancel();
+        self.executor.stopping.cancel();
         if tokio::time::timeout(DRAIN_TIME, self.transport).await.is_err() {
             tracing::warn!("closing connections that did not finish in time");
         }
-        self.sequencer.close();
+        self.executor.sequencer.close();
         match failure {
             Some(failure) => failure?,
             None => self.writer.await?,

@@ -94,6 +94,14 @@ impl SortedSet {
         }
     }
 
+    /// The memory that the set holds, shared or not. Costs one step for each block.
+    pub fn allocated_bytes(&self) -> usize {
+        match &self.0 {
+            Encoding::Ziplist(block) => block.allocated_bytes(),
+            Encoding::Skiplist(list) => list.allocated_bytes(),
+        }
+    }
+
     pub fn is_ziplist(&self) -> bool {
         matches!(self.0, Encoding::Ziplist(_))
     }

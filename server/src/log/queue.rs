@@ -67,8 +67,11 @@ impl Queue {
         while commands < MAX_COMMANDS_A_GROUP
             && let Some(submission) = self.ready.pop_front()
         {
-            commands += submission.work.len();
-            group.push(submission);
+            // Nothing is logged for a caller that has gone.
+            if !submission.reply.is_closed() {
+                commands += submission.work.len();
+                group.push(submission);
+            }
         }
     }
 }

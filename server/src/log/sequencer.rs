@@ -7,7 +7,7 @@ use std::sync::{
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
-use zset_proto::v1::{Reply, command::Kind};
+use zset_proto::v1::{DiskInfo, Reply, command::Kind};
 
 use super::{
     SnapshotWriter,
@@ -29,6 +29,7 @@ pub(super) struct Shared {
     pub waiters: Mutex<Waiters>,
     pub watchers: Mutex<Watchers>,
     pub has_work: Notify,
+    pub disk_info: Mutex<Option<DiskInfo>>,
     pub is_disk_short: AtomicBool,
     keys_released: Notify,
 }
@@ -44,13 +45,17 @@ impl Sequencer {
         Self { shared: Arc::default(), store }
     }
 
+    pub fn disk_info(&self) -> Option<DiskInfo> {
+        self.shared.disk_info.lock().clone()
+    }
+
     /// Whether writes that grow the data are to be refused.
     #[inline]
     pub fn is_disk_short(&self) -> bool {
         self.shared.is_disk_short.load(Relaxed)
     }
 
-    /// Logs and applies a batch, even if the caller goes away. Gives a result for each command.
+    /// Logs and applies a batch, and gives a result for each command.
     pub async fn submit(&self, batch: Batch) -> Result<Vec<Result<Output>>> {
         self.send(Work::Commands(batch), Queue::push).await
     }
@@ -61,9 +66,15 @@ impl Sequencer {
     }
 
     /// Computes a long store command first, while others go on writing, and then submits it.
-    pub async fn submit_long(&self, command: Kind) -> Result<Vec<Result<Output>>> {
+    /// The work starts once `turn` gives a guard.
+    pub async fn submit_long(
+        &self,
+        command: Kind,
+        turn: impl Future<Output = Result<impl Sized>>,
+    ) -> Result<Vec<Result<Output>>> {
         let keys: Vec<_> = keys_of(&command).into_iter().map(str::to_owned).collect();
         let _reservation = self.reserve(&keys).await;
+        let _turn = turn.await?;
         // This also waits for the writes that were queued before the reservation.
         self.purge(keys.clone()).await?;
         let work = match self.store.long_work(&command) {

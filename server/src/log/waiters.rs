@@ -153,7 +153,7 @@ impl Waiters {
     /// Hands over the result of a try. After an empty one the waiter keeps its place in line.
     pub fn settle(&mut self, id: WaiterId, result: Result<Output>) {
         let Some(waiter) = self.all.get_mut(&id) else { return };
-        let result = result.and_then(|output| output.first_chunk(usize::MAX));
+        let result = result.and_then(|output| output.into_reply(usize::MAX));
         if waiter.expired || !result.as_ref().is_ok_and(|reply| *reply == nothing(&waiter.command))
         {
             return self.answer(id, result);

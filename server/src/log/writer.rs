@@ -119,8 +119,10 @@ impl Writer {
         let Sequencer { shared, store } = &self.sequencer;
         let (mut waiters, mut queue) = (shared.waiters.lock(), shared.queue.lock());
         queue.take_group(&mut group.submissions);
-        group.pops = waiters.propose(store, now, |key| queue.is_reserved(key));
-        if waiters.has_news(|key| queue.is_reserved(key)) {
+        // A long purge is left to the purger, whose slices let other writes in between.
+        let is_held = |key: &str| queue.is_reserved(key) || store.has_long_purge(key, now);
+        group.pops = waiters.propose(store, now, is_held);
+        if waiters.has_news(is_held) {
             shared.has_work.notify_one();
         }
         (queue.closed, waiters.next_due())
@@ -205,9 +207,9 @@ impl Writer {
             self.syncing = Some(spawn_blocking(move || syncer.sync()));
         }
         if disk.needs_maintenance() {
-            let maintain = |disk: &mut DiskLog| disk.maintain().map(|()| disk.is_short_of_space());
-            let is_short = self.on_disk(maintain).await?;
-            self.sequencer.shared.is_disk_short.store(is_short, Relaxed);
+            let info = self.on_disk(|disk| disk.maintain().map(|()| disk.info())).await?;
+            self.sequencer.shared.is_disk_short.store(info.short_of_space(), Relaxed);
+            *self.sequencer.shared.disk_info.lock() = Some(info);
         }
         Ok(())
     }

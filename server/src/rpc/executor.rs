@@ -1,16 +1,25 @@
-//! Checks commands and sends each where it runs: reads to the store, writes to the sequencer.
+//! Sends each command where it runs: reads to the store, writes to the sequencer.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use tokio_util::sync::CancellationToken;
 use zset_proto::{
     Reason,
     v1::{Command, command::Kind},
 };
 
+use super::admission::Admission;
 use crate::{
+    access::Grant,
+    capacity::Capacity,
     clock::Clock,
-    error::{Error, Result},
+    error::Result,
     log::{Batch, Sequencer},
+    observe::{Metrics, Observation},
     store::{self, Store, output::Output},
 };
 
@@ -19,11 +28,17 @@ pub(super) const MAX_COMMANDS_A_BATCH: usize = 1024;
 const MAX_STREAMS_A_BATCH: usize = 64;
 const PURGE_INTERVAL: Duration = Duration::from_millis(100);
 
-#[derive(Clone)]
+type Results = Vec<Result<Output>>;
+
 pub(crate) struct Executor {
     pub store: Store,
     pub sequencer: Sequencer,
     pub clock: Arc<dyn Clock>,
+    pub capacity: Arc<Capacity>,
+    pub metrics: Arc<Metrics>,
+    pub stopping: CancellationToken,
+    pub stall_timeout: Duration,
+    pub started: Instant,
 }
 
 /// How a batch is run.
@@ -37,38 +52,45 @@ enum Route {
 }
 
 impl Executor {
-    pub async fn run_one(&self, command: Command) -> Result<Output> {
-        let mut results = self.run_some(&mut VecDeque::from([command])).await?;
+    pub(super) async fn run_one(&self, grant: &Grant, command: Command) -> Result<Output> {
+        let mut results = self.run_some(grant, &mut VecDeque::from([command])).await?;
         results.pop().expect("a result for each command")
     }
 
     /// Runs at least one command from the front of `pending`, and gives a result for each.
     /// It fails as a whole only when the server can take no more writes.
-    pub async fn run_some(&self, pending: &mut VecDeque<Command>) -> Result<Vec<Result<Output>>> {
-        let (route, mut batch) = self.take_batch(pending);
-        if route != Route::Reads
-            && let Err(error) = self.purge_ahead(&batch).await
-        {
-            return refused_each(batch.len(), Err(error));
-        }
-        match route {
-            Route::Reads => Ok(self.read(batch).await),
-            Route::Sequenced => {
-                let len = batch.len();
-                refused_each(len, self.sequencer.submit(batch).await)
+    pub(super) async fn run_some(
+        &self,
+        grant: &Grant,
+        pending: &mut VecDeque<Command>,
+    ) -> Result<Results> {
+        let mut observation = self.metrics.observe();
+        let (route, batch) = self.take_batch(grant, pending, &mut observation);
+        let count = batch.len();
+        let results = match self.run_batch(grant, route, batch).await {
+            // These refuse the commands, and a pipeline goes on.
+            Err(error) if error.is(Reason::DiskFull) || error.is(Reason::MemoryFull) => {
+                (0..count).map(|_| Err(error.clone())).collect()
             }
-            Route::LongStore => {
-                refused_each(1, self.sequencer.submit_long(batch.swap_remove(0)?).await)
-            }
-            Route::KeylessRead => match self.purge_due().await {
-                Ok(()) => Ok(self.read(batch).await),
-                Err(error) => refused_each(1, Err(error)),
-            },
-        }
+            results => results?,
+        };
+        observation.finish(&results);
+        Ok(results)
+    }
+
+    /// The memory that counts against the limit. Copies count in full, as a restart parts them.
+    pub fn used_memory(&self) -> usize {
+        self.capacity.memory.used_bytes().max(self.store.unshared_bytes())
+    }
+
+    /// Waits for a core, and sets memory aside, for as long as the guard lives.
+    pub(super) async fn long_turn(&self, bytes: usize) -> Result<impl Sized> {
+        let turn = self.capacity.long_work.acquire().await;
+        Ok((turn, self.capacity.memory.reserve(bytes, "this computation")?))
     }
 
     /// Frees what expires without being touched.
-    pub async fn keep_purging(self) {
+    pub async fn keep_purging(self: Arc<Self>) {
         loop {
             // What a full disk refuses is tried again in the next round.
             _ = self.purge_due().await;
@@ -76,39 +98,35 @@ impl Executor {
         }
     }
 
-    fn take_batch(&self, pending: &mut VecDeque<Command>) -> (Route, Batch) {
+    fn take_batch(
+        &self,
+        grant: &Grant,
+        pending: &mut VecDeque<Command>,
+        observation: &mut Observation,
+    ) -> (Route, Batch) {
         let mut batch = Batch::with_capacity(pending.len().min(MAX_COMMANDS_A_BATCH));
-        let (mut route, mut streams) = (Route::Reads, 0);
+        let (mut route, mut streams, mut admission) =
+            (Route::Reads, 0, Admission::new(self, grant));
         while batch.len() < MAX_COMMANDS_A_BATCH
             && streams < MAX_STREAMS_A_BATCH
             && matches!(route, Route::Reads | Route::Sequenced)
             && let Some(Command { kind }) = pending.front()
         {
-            let checked = store::check(kind.as_ref()).and_then(|command| self.admit(command));
-            if let Ok(command) = checked {
-                match self.route(command) {
-                    Route::Reads => streams += usize::from(store::is_streamed(command)),
-                    Route::LongStore | Route::KeylessRead if !batch.is_empty() => break,
-                    other => route = other,
-                }
+            let admitted = admission.admit(kind.as_ref());
+            match admitted.as_ref().map(|command| (self.route(command), command)) {
+                Ok((Route::Reads, command)) => streams += usize::from(store::is_streamed(command)),
+                Ok((Route::LongStore | Route::KeylessRead, _)) if !batch.is_empty() => break,
+                Ok((other, _)) => route = other,
+                // Room may come from the removals before it, or may only seem short.
+                Err(error) if error.is(Reason::MemoryFull) && route != Route::Reads => break,
+                Err(_) => {}
             }
-            let checked = checked.map(drop);
+            observation.add(kind.as_ref());
+            let admitted = admitted.map(drop);
             let kind = pending.pop_front().and_then(|command| command.kind);
-            batch.push(checked.map(|()| kind.expect("checked")));
+            batch.push(admitted.map(|()| kind.expect("checked")));
         }
         (route, batch)
-    }
-
-    /// Refuses what cannot run here, or what there is no room for. This is judged here alone, never in the state machine.
-    #[inline]
-    pub fn admit<'a>(&self, command: &'a Kind) -> Result<&'a Kind> {
-        if store::would_wait(command) {
-            return Err(Error::would_wait());
-        }
-        if self.sequencer.is_disk_short() && store::may_grow(command) {
-            return Err(Error::disk_full());
-        }
-        Ok(command)
     }
 
     #[inline]
@@ -121,7 +139,25 @@ impl Executor {
         }
     }
 
-    async fn read(&self, batch: Batch) -> Vec<Result<Output>> {
+    async fn run_batch(&self, grant: &Grant, route: Route, mut batch: Batch) -> Result<Results> {
+        match route {
+            Route::Reads => {}
+            Route::KeylessRead => Box::pin(self.purge_due()).await?,
+            Route::Sequenced => {
+                self.purge_ahead(&batch).await?;
+                return self.sequencer.submit(batch).await;
+            }
+            Route::LongStore => {
+                self.purge_ahead(&batch).await?;
+                let command = batch.swap_remove(0)?;
+                let turn = self.long_turn(self.store.growth(&command).unwrap_or(0));
+                return Box::pin(self.sequencer.submit_long(command, turn)).await;
+            }
+        }
+        Ok(self.read(grant, batch).await)
+    }
+
+    async fn read(&self, grant: &Grant, batch: Batch) -> Results {
         let (mut results, mut now) = (Vec::with_capacity(batch.len()), self.clock.now());
         for command in &batch {
             results.push(loop {
@@ -129,12 +165,12 @@ impl Executor {
                     Ok(command) => command,
                     Err(refusal) => break Err(refusal.clone()),
                 };
-                if let Some(result) = self.store.read(command, now) {
+                if let Some(result) = self.store.read(command, now, &grant.prefix) {
                     break result;
                 }
                 // What is reported gone must be logged as gone, or a restart could bring it back.
                 let keys = store::keys_of(command).into_iter().map(str::to_owned).collect();
-                if let Err(error) = self.sequencer.purge(keys).await {
+                if let Err(error) = Box::pin(self.sequencer.purge(keys)).await {
                     break Err(error);
                 }
                 now = self.clock.now();
@@ -149,7 +185,7 @@ impl Executor {
             while let keys = self.store.long_purges(command, || self.clock.now())
                 && !keys.is_empty()
             {
-                self.sequencer.purge(keys).await?;
+                Box::pin(self.sequencer.purge(keys)).await?;
             }
         }
         Ok(())
@@ -166,15 +202,5 @@ impl Executor {
             self.sequencer.purge(keys).await?;
             tokio::task::yield_now().await;
         }
-    }
-}
-
-/// A full disk refuses commands, and a pipeline goes on. Any other failure of the log ends it.
-fn refused_each(count: usize, results: Result<Vec<Result<Output>>>) -> Result<Vec<Result<Output>>> {
-    match results {
-        Err(error) if error.is(Reason::DiskFull) => {
-            Ok((0..count).map(|_| Err(error.clone())).collect())
-        }
-        results => results,
     }
 }

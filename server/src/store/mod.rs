@@ -62,12 +62,14 @@ impl Store {
         Self { keyspace: Arc::new(Keyspace::new(ziplist)) }
     }
 
-    /// Runs a read, from any thread. Returns `None` if its keys must be purged first.
+    /// Runs a read, from any thread. Returns `None` if its keys must be purged first. A listing
+    /// of keys shows only those with `prefix`.
     #[inline]
-    pub fn read(&self, command: &Kind, now: Millis) -> Option<Result<Output>> {
+    pub fn read(&self, command: &Kind, now: Millis, prefix: &str) -> Option<Result<Output>> {
         let Handler::Read(read) = handler(command) else { unreachable!("writes are logged") };
         let keys = keys_of(command);
-        let scope = Scope::reading(&self.keyspace, &keys, now, fastrand::u64(..));
+        let mut scope = Scope::reading(&self.keyspace, &keys, now, fastrand::u64(..));
+        scope.visible_prefix = prefix;
         (!scope.has_due(&keys)).then(|| work::sized(read.size(), || read.run(&scope)))
     }
 
@@ -110,8 +112,13 @@ impl Store {
         if !self.keyspace.may_purge_long(&now) {
             return Vec::new();
         }
-        let is_long = |key: &&str| self.keyspace.due_members(key, now()) > MEMBERS_A_PURGE;
-        keys_of(command).into_iter().filter(is_long).map(str::to_owned).collect()
+        let keys = keys_of(command).into_iter();
+        keys.filter(|key| self.has_long_purge(key, now())).map(str::to_owned).collect()
+    }
+
+    pub fn has_long_purge(&self, key: &str, now: Millis) -> bool {
+        self.keyspace.may_purge_long(|| now)
+            && self.keyspace.due_members(key, now) > MEMBERS_A_PURGE
     }
 
     /// What a waiter could take from a key, or `None` if it is missing.
@@ -122,6 +129,30 @@ impl Store {
         let due = count_until(set, now);
         let next_due = (due < set.len()).then(|| set.at(due).score.get().ceil() as Millis);
         Some(Supply { members: set.len(), due, next_due })
+    }
+
+    /// About how much memory a command takes beyond its own size, if it makes a key from others.
+    #[inline]
+    pub fn growth(&self, command: &Kind) -> Option<usize> {
+        let scope = || Scope::reading(&self.keyspace, &keys_of(command), 0, 0);
+        match (command, handler(command)) {
+            (Kind::Copy(copy), _) => {
+                let stored = scope()
+                    .value(&copy.source)
+                    .map(|value| value.footprint(&copy.source).stored_bytes);
+                Some(unshared_bytes(stored.unwrap_or(0)))
+            }
+            (_, Handler::Write(write)) => {
+                write.derivation().map(|derivation| derivation.growth(&scope()))
+            }
+            (_, Handler::Read(_)) => None,
+        }
+    }
+
+    /// About the least memory that the data would take if copies shared none, as after a restart.
+    #[inline]
+    pub fn unshared_bytes(&self) -> usize {
+        unshared_bytes(self.keyspace.stored_bytes())
     }
 
     /// The work of a store command, ready to run without a lock, if there is much of it.
@@ -168,6 +199,10 @@ impl Applier<'_> {
     pub fn purge_slice(&mut self, key: &str) {
         Scope::unpurged(self.keyspace, &[key], self.now, 0).purge(key, MEMBERS_A_PURGE);
     }
+}
+
+fn unshared_bytes(stored_bytes: usize) -> usize {
+    stored_bytes + stored_bytes / 4
 }
 
 #[inline]

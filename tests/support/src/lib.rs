@@ -9,7 +9,10 @@ use std::{
 };
 
 use tokio::sync::oneshot;
-pub use zset_server::{Clock, Config, DiskConfig, Fsync, Millis, ZiplistLimits};
+pub use zset_server::{
+    AccessConfig, CapacityConfig, Clock, Config, DiskConfig, Fsync, Millis, TlsConfig,
+    ZiplistLimits,
+};
 
 /// Dropping it stops it as a crash would: without draining, a snapshot or a seal.
 pub struct TestServer {
@@ -58,9 +61,13 @@ impl TestServer {
     }
 
     /// Shuts down as a signal would, and waits for the end.
-    pub async fn shut_down(mut self) {
+    pub async fn shut_down(self) {
+        self.try_shut_down().await.unwrap();
+    }
+
+    pub async fn try_shut_down(mut self) -> anyhow::Result<()> {
         self.stop.take();
-        self.ended().await.unwrap();
+        self.ended().await
     }
 
     /// Waits for the server to stop by itself.

@@ -132,9 +132,8 @@ impl Block {
         Arc::ptr_eq(&self.data, &other.data) && self.len == other.len
     }
 
-    #[cfg(test)]
     pub fn allocated_bytes(&self) -> usize {
-        self.data.len()
+        size_of::<usize>() + self.data.len()
     }
 
     #[inline]

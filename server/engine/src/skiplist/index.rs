@@ -126,11 +126,17 @@ impl Index {
         }
     }
 
-    /// How many slots are taken, and how many buckets there are.
+    pub fn allocated_bytes(&self) -> usize {
+        self.tables().map(Table::allocated_bytes).sum()
+    }
+
     #[cfg(test)]
-    pub fn census(&self) -> (usize, usize) {
-        let tables = || std::iter::once(&self.table).chain(&self.old);
-        (tables().map(Table::len).sum(), tables().map(Table::buckets).sum())
+    pub fn len(&self) -> usize {
+        self.tables().map(Table::len).sum()
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &Table> {
+        std::iter::once(&self.table).chain(&self.old)
     }
 }
 

@@ -118,6 +118,16 @@ impl Lanes {
         Self { segments: vec![top], free_segments: vec![], top: 0, places: vec![Place::default()] }
     }
 
+    pub fn allocated_bytes(&self) -> usize {
+        let link_bytes = size_of::<Fence>() + 2 * size_of::<u32>();
+        let segment_bytes = |segment: &Segment| {
+            let fences: usize = segment.fence_members.iter().map(|member| member.len()).sum();
+            size_of::<Segment>() + segment.targets.capacity() * link_bytes + fences
+        };
+        self.segments.iter().map(segment_bytes).sum::<usize>()
+            + self.places.capacity() * size_of::<Place>()
+    }
+
     /// The block in which `entry` is or would be.
     #[inline]
     pub fn block_for(&self, entry: Entry) -> BlockId {

@@ -71,6 +71,12 @@ impl Skiplist {
         self.member_bytes
     }
 
+    pub fn allocated_bytes(&self) -> usize {
+        let blocks: usize = self.blocks.iter().map(Block::allocated_bytes).sum();
+        let list = size_of::<Self>() + self.blocks.capacity() * size_of::<Block>();
+        list + blocks + self.lanes.allocated_bytes() + self.index.allocated_bytes()
+    }
+
     /// The blocks in order, from that of `first` on.
     pub fn blocks_from(&self, first: Position) -> impl Iterator<Item = &Block> {
         std::iter::successors(Some(first.block), |id| self.lanes.after(*id))
@@ -279,7 +285,7 @@ impl Skiplist {
         assert_eq!(order.len(), self.blocks.len());
         assert_eq!(self.blocks.iter().map(Block::len).sum::<usize>(), self.len);
         assert_eq!(self.blocks.iter().map(Block::member_bytes).sum::<usize>(), self.member_bytes);
-        assert_eq!(self.index.census().0, self.len);
+        assert_eq!(self.index.len(), self.len);
         for (id, block) in self.blocks.iter().enumerate() {
             assert!(block.len() <= MAX_BLOCK_ENTRIES && (block.len() > 0 || self.len == 0));
             assert!(block.member_bytes() <= MAX_BLOCK_BYTES || block.len() == 1);
@@ -291,9 +297,7 @@ impl Skiplist {
         }
     }
 
-    /// The number of blocks, and the bytes of the blocks and the index.
-    pub fn footprint(&self) -> (usize, usize) {
-        let blocks: usize = self.blocks.iter().map(Block::allocated_bytes).sum();
-        (self.blocks.len(), blocks + self.index.census().1 * 64)
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
     }
 }

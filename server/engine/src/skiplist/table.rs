@@ -58,6 +58,10 @@ impl Table {
         self.buckets
     }
 
+    pub fn allocated_bytes(&self) -> usize {
+        (self.buckets + self.pages.len()) * size_of::<Bucket>()
+    }
+
     #[inline]
     pub fn prefetch(&self, hash: Hash) {
         let at = hash.bucket(self.buckets);

@@ -161,7 +161,7 @@ fn members_beyond_sixteen_bit_offsets_stay_whole() {
 
 fn footprint(set: &SortedSet) -> (usize, usize) {
     let Encoding::Skiplist(list) = &set.0 else { panic!("a ziplist") };
-    list.footprint()
+    (list.block_count(), set.allocated_bytes())
 }
 
 #[test]

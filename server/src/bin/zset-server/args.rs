@@ -1,10 +1,13 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::{net::TcpListener, path::PathBuf, sync::Arc};
 
+use anyhow::Context;
 use bytesize::ByteSize;
 use clap::{Parser, Subcommand, builder::BoolishValueParser};
-use zset_server::{Config, DiskConfig, Fsync, ZiplistLimits};
+use zset_server::{
+    AccessConfig, CapacityConfig, Config, DiskConfig, Fsync, TlsConfig, ZiplistLimits,
+};
 
 const DEFAULT_DATA_DIR: &str = "./zset-data";
 
@@ -58,6 +61,94 @@ pub struct Args {
     /// What to log to standard error: a level, or directives such as `info,h2=debug`
     #[arg(long, env = "ZSET_LOG", value_name = "FILTER", default_value = "info")]
     pub log: String,
+
+    /// How to write the log
+    #[arg(
+        long,
+        env = "ZSET_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    pub log_format: LogFormat,
+
+    /// Log calls that take longer than this
+    #[arg(long, env = "ZSET_SLOW_CALL", value_name = "TIME", default_value = "100ms")]
+    slow_call: humantime::Duration,
+
+    /// Serve Prometheus metrics at http://ADDR/metrics, to anyone who can reach it
+    #[arg(long, env = "ZSET_METRICS_LISTEN", value_name = "ADDR")]
+    metrics_listen: Option<String>,
+
+    #[command(flatten, next_help_heading = "Access")]
+    access: AccessArgs,
+
+    #[command(flatten, next_help_heading = "Limits")]
+    limits: LimitArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+struct AccessArgs {
+    /// Require a bearer token from this file: one a line, then any of `read-only`, `prefix=TEXT`, `admin`
+    #[arg(long, env = "ZSET_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+
+    /// Serve TLS with this certificate chain (PEM)
+    #[arg(long, env = "ZSET_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key (PEM)
+    #[arg(long, env = "ZSET_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+
+    /// Require client certificates from these authorities (PEM)
+    #[arg(long, env = "ZSET_TLS_CLIENT_CA", value_name = "FILE", requires = "tls_cert")]
+    tls_client_ca: Option<PathBuf>,
+
+    /// Listen beyond loopback without tokens or client certificates
+    #[arg(long, env = "ZSET_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new())]
+    allow_anonymous: bool,
+
+    /// Take tokens without TLS beyond loopback, because a proxy provides it
+    #[arg(long, env = "ZSET_BEHIND_TLS_PROXY", value_parser = BoolishValueParser::new())]
+    behind_tls_proxy: bool,
+}
+
+#[derive(clap::Args)]
+struct LimitArgs {
+    /// Refuse growth at this much memory, such as 4GiB [default: 60% of the container's or machine's]
+    #[arg(long, env = "ZSET_MAX_MEMORY", value_name = "SIZE")]
+    max_memory: Option<ByteSize>,
+
+    /// The most open connections
+    #[arg(long, env = "ZSET_MAX_CONNECTIONS", value_name = "N")]
+    #[arg(default_value_t = CapacityConfig::DEFAULT.max_connections)]
+    max_connections: usize,
+
+    /// The most open pipelines, backups and long replies
+    #[arg(long, env = "ZSET_MAX_STREAMS", value_name = "N")]
+    #[arg(default_value_t = CapacityConfig::DEFAULT.max_streams)]
+    max_streams: usize,
+
+    /// The most calls that wait for members
+    #[arg(long, env = "ZSET_MAX_WAITERS", value_name = "N")]
+    #[arg(default_value_t = CapacityConfig::DEFAULT.max_waiters)]
+    max_waiters: usize,
+
+    /// The most open ZWatch calls
+    #[arg(long, env = "ZSET_MAX_WATCHERS", value_name = "N")]
+    #[arg(default_value_t = CapacityConfig::DEFAULT.max_watchers)]
+    max_watchers: usize,
+
+    /// Cut off a stream whose replies are not read for this long
+    #[arg(long, env = "ZSET_STALL_TIMEOUT", value_name = "TIME", default_value = "60s")]
+    stall_timeout: humantime::Duration,
 }
 
 #[derive(Subcommand)]
@@ -68,6 +159,8 @@ pub enum Tool {
         #[arg(long, env = "ZSET_SKIP_ENTRY", value_name = "INDEX", value_delimiter = ',')]
         skip_entry: Vec<u64>,
     },
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Args {
@@ -91,6 +184,49 @@ impl Args {
             max_entries: self.zset_max_ziplist_entries,
             max_value_bytes: self.zset_max_ziplist_value,
         };
-        Ok(Config { disk, restore: self.restore.clone(), ziplist, ..Config::default() })
+        let bind = |address| {
+            TcpListener::bind(address).with_context(|| format!("cannot serve metrics on {address}"))
+        };
+        Ok(Config {
+            disk,
+            restore: self.restore.clone(),
+            ziplist,
+            access: self.access.config(),
+            capacity: self.limits.config()?,
+            metrics_listener: self.metrics_listen.as_ref().map(bind).transpose()?.map(Arc::new),
+            slow_call: *self.slow_call,
+            stall_timeout: *self.limits.stall_timeout,
+            ..Config::default()
+        })
+    }
+}
+
+impl AccessArgs {
+    fn config(&self) -> AccessConfig {
+        let (token_file, client_ca) = (self.token_file.clone(), self.tls_client_ca.clone());
+        let pair = self.tls_cert.clone().zip(self.tls_key.clone());
+        let tls = pair.map(|(certificate, key)| TlsConfig { certificate, key, client_ca });
+        let Self { allow_anonymous, behind_tls_proxy, .. } = *self;
+        AccessConfig { token_file, tls, allow_anonymous, behind_tls_proxy }
+    }
+}
+
+impl LimitArgs {
+    fn config(&self) -> anyhow::Result<CapacityConfig> {
+        // Less is a missing unit, or Redis's 0 for no limit.
+        const LEAST: ByteSize = ByteSize::mib(16);
+        anyhow::ensure!(
+            self.max_memory.is_none_or(|size| size >= LEAST),
+            "--max-memory must be at least {LEAST}"
+        );
+        let Self { max_connections, max_streams, max_waiters, max_watchers, .. } = *self;
+        let max_memory_bytes = self.max_memory.map(|size| size.0 as usize);
+        Ok(CapacityConfig {
+            max_memory_bytes,
+            max_connections,
+            max_streams,
+            max_waiters,
+            max_watchers,
+        })
     }
 }

@@ -5,7 +5,8 @@ mod args;
 use std::{io::IsTerminal, pin::pin, process::ExitCode};
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -13,10 +14,10 @@ use tokio::{
 use tracing_subscriber::EnvFilter;
 use zset_server::Server;
 
-use self::args::{Args, Tool};
+use self::args::{Args, LogFormat, Tool};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: zset_server::Allocator = zset_server::Allocator;
 
 fn main() -> ExitCode {
     match run(&Args::parse()) {
@@ -29,17 +30,32 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> anyhow::Result<()> {
-    tracing_subscriber::fmt()
+    let logs = tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_new(&args.log).context("--log is not a valid filter")?)
         .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+        .with_ansi(std::io::stderr().is_terminal());
+    match args.log_format {
+        LogFormat::Text => logs.init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
     match &args.tool {
         Some(Tool::Repair { skip_entry }) => {
             println!("{}", zset_server::repair(&args.data_dir(), skip_entry)?.join("\n"));
             Ok(())
         }
+        Some(Tool::Completions { shell }) => {
+            clap_complete::generate(
+                *shell,
+                &mut Args::command(),
+                "zset-server",
+                &mut std::io::stdout(),
+            );
+            Ok(())
+        }
         None => {
+            // The usual soft limit of 1,024 files would cap connections. If it stays, it does.
+            let files = getrlimit(Resource::Nofile);
+            _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
             let runtime = tokio::runtime::Runtime::new()?;
             let served = runtime.block_on(serve(args));
             // Waits neither for a load that a signal cut short, nor for the data to be freed.

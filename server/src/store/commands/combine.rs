@@ -14,7 +14,7 @@ use crate::{
     error::{Error, Result},
     store::{
         keyspace::{Scope, Type},
-        output::{Output, Packed, entries, list, members},
+        output::{Format, Output, Packed, list},
     },
     work,
 };
@@ -142,9 +142,21 @@ impl Combination {
         if members <= work::LONG_MEMBERS {
             return Ok(answer(&self, &sets));
         }
+        let bytes = scratch_bytes(members, &sets);
         let sets: Vec<_> = sets.into_iter().cloned().collect();
-        Output::computed(members, move || Ok(answer(&self, &sets.iter().collect::<Vec<_>>())))
+        Output::computed(members, bytes, move || {
+            Ok(answer(&self, &sets.iter().collect::<Vec<_>>()))
+        })
     }
+}
+
+/// About the most memory that a result of `members` members from `sets` takes while it is made.
+pub(super) fn scratch_bytes(members: usize, sets: &[&SortedSet]) -> usize {
+    const BYTES_BESIDE_A_MEMBER: usize = 80;
+    let mean_member =
+        sets.iter().map(|set| set.member_bytes() / set.len().max(1)).max().unwrap_or(0);
+    let all_members: usize = sets.iter().map(|set| set.member_bytes()).sum();
+    members * BYTES_BESIDE_A_MEMBER + all_members.min(members * mean_member)
 }
 
 macro_rules! combination {
@@ -163,7 +175,7 @@ macro_rules! combination {
 }
 
 macro_rules! listed {
-    ($($request:ident: $operation:ident, $how:ident -> $format:expr;)*) => {$(
+    ($($request:ident: $operation:ident, $how:ident -> $format:ident;)*) => {$(
         impl Read for v1::$request {
             fn check(&self) -> Result<()> {
                 combination!(self, $operation, $how);
@@ -178,7 +190,7 @@ macro_rules! listed {
                     }
                     let result = Packed::from_iter(entries);
                     let members = result.unread();
-                    list(result, members, $format)
+                    list(result, members, Format::$format::<Self>())
                 })
             }
         }
@@ -220,12 +232,12 @@ macro_rules! counted {
 }
 
 listed! {
-    ZUnionRequest: Union, weighted -> entries!(ZUnionResponse);
-    ZInterRequest: Inter, weighted -> entries!(ZInterResponse);
-    ZDiffRequest: Diff, Zset -> entries!(ZDiffResponse);
-    SUnionRequest: Union, Set -> members!(SUnionResponse);
-    SInterRequest: Inter, Set -> members!(SInterResponse);
-    SDiffRequest: Diff, Set -> members!(SDiffResponse);
+    ZUnionRequest: Union, weighted -> entries;
+    ZInterRequest: Inter, weighted -> entries;
+    ZDiffRequest: Diff, Zset -> entries;
+    SUnionRequest: Union, Set -> names;
+    SInterRequest: Inter, Set -> names;
+    SDiffRequest: Diff, Set -> names;
 }
 
 stored! {

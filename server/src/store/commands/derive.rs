@@ -8,7 +8,7 @@ use zset_proto::v1::Reply;
 
 use super::{
     Write, args,
-    combine::Combination,
+    combine::{Combination, scratch_bytes},
     query::{Query, Selection},
 };
 use crate::{
@@ -74,6 +74,12 @@ impl Derivation<'_> {
                 Prepared { sources, result, work }
             }
         })
+    }
+
+    /// About how much memory computing and storing the result takes.
+    pub fn growth(&self, scope: &Scope) -> usize {
+        self.read_sources(scope)
+            .map_or(0, |sources| scratch_bytes(self.recipe.work(&sources), &sources))
     }
 
     pub fn store(self, scope: &mut Scope, prepared: Option<Prepared>) -> Result<Reply> {

@@ -64,6 +64,14 @@ impl Read for ObjectEncodingRequest {
     }
 }
 
+impl Read for MemoryUsageRequest {
+    fn run(&self, scope: &Scope) -> Result<Output> {
+        let name = size_of::<String>() + self.key.len();
+        let size = scope.value(&self.key).map(|value| (name + value.allocated_bytes()) as i64);
+        Ok(MemoryUsageResponse { size }.into())
+    }
+}
+
 impl Write for RenameRequest {
     fn run(&self, scope: &mut Scope) -> Result<Reply> {
         if scope.value(&self.source).is_none() {

@@ -4,6 +4,8 @@
 //! millisecond, and the member `used:FROM-TO`: a running total of cost before and after it. So the
 //! cost in the window is the difference of its two ends, whatever each call cost.
 
+use std::ops::Range;
+
 use compact_str::{CompactString, ToCompactString};
 use zset_engine::{Entry, SortedSet};
 use zset_proto::{
@@ -83,25 +85,34 @@ impl Write for RateLimitRequest {
                 );
                 return Err(Error::new(Reason::WrongType, message));
             }
-            slide(editor, terms.window);
-            Ok(decide(editor, &terms).into())
+            // A call with a shorter window must not erase what a longer one still counts.
+            let last = log.iter().next_back().and_then(Usage::parse);
+            let longest =
+                editor.value().deadline().zip(last).map(|(deadline, last)| deadline - last.at);
+            let kept = terms.window.max(longest.unwrap_or(0));
+            slide(editor, kept);
+            Ok(decide(editor, &terms, kept).into())
         })
     }
 }
 
-/// Leaves only the calls inside the window.
-fn slide(editor: &mut Editor, window: Millis) {
+/// The first rank inside the window that ends at `now`.
+fn window_start(log: &SortedSet, now: Millis, window: Millis) -> usize {
+    let is_outside = |first: Entry| first.score <= whole_score(now - window);
+    if log.iter().next().is_some_and(is_outside) { count_until(log, now - window) } else { 0 }
+}
+
+/// Leaves only the calls of the last `kept` milliseconds.
+fn slide(editor: &mut Editor, kept: Millis) {
     let now = editor.now;
-    if editor.set().iter().next().is_some_and(|first| first.score <= whole_score(now - window)) {
-        editor.remove_ranks(0..count_until(editor.set(), now - window));
-    }
+    editor.remove_ranks(0..window_start(editor.set(), now, kept));
     let log = editor.set();
     if log.iter().next_back().is_none_or(|last| last.score <= whole_score(now)) {
         return;
     }
     // The clock was set back. Calls within a window of it count as made now, so a small step lets
     // no more through. Those further on are from a wrong clock, and must not keep the limiter shut.
-    let recent = count_until(log, now - 1)..count_until(log, now + window);
+    let recent = count_until(log, now - 1)..count_until(log, now + kept);
     let merged = (!recent.is_empty()).then(|| Usage {
         at: now,
         from: Usage::at(log, recent.start).from,
@@ -109,20 +120,26 @@ fn slide(editor: &mut Editor, window: Millis) {
     });
     editor.remove_ranks(recent.start..log.len());
     merged.inspect(|usage| usage.record(editor));
-    editor.set_deadline(Some(args::later(now, window)));
+    let last = editor.set().iter().next_back().and_then(Usage::parse);
+    editor.set_deadline(last.map(|last| args::later(last.at, kept)));
 }
 
-fn decide(editor: &mut Editor, &Terms { limit, window, cost }: &Terms) -> RateLimitResponse {
+fn decide(
+    editor: &mut Editor,
+    &Terms { limit, window, cost }: &Terms,
+    kept: Millis,
+) -> RateLimitResponse {
     let (log, now) = (editor.set(), editor.now);
-    let last_rank = log.len().checked_sub(1);
-    let last = last_rank.map(|rank| Usage::at(log, rank));
+    let counted = window_start(log, now, window)..log.len();
+    let last = log.iter().next_back().and_then(Usage::parse);
     let total = last.map_or(0, |last| last.to);
-    let used = last.map_or(0, |_| total.wrapping_sub(Usage::at(log, 0).from));
+    let used =
+        if counted.is_empty() { 0 } else { total.wrapping_sub(Usage::at(log, counted.start).from) };
     let remaining = limit.saturating_sub(used);
 
-    if cost > remaining {
+    if used.saturating_add(cost) > limit {
         let retry_after = limit.checked_sub(cost).map(|may_stay| {
-            let must_leave = first_where(log.len(), |rank| {
+            let must_leave = first_where(counted, |rank| {
                 total.wrapping_sub(Usage::at(log, rank).to) <= may_stay
             });
             args::wire_duration((Usage::at(log, must_leave).at + window - now).max(1))
@@ -140,15 +157,16 @@ fn decide(editor: &mut Editor, &Terms { limit, window, cost }: &Terms) -> RateLi
         }
         let from = same_moment.map_or(total, |last| last.from);
         Usage { at: now, from, to: total.wrapping_add(cost) }.record(editor);
-        editor.set_deadline(Some(args::later(now, window)));
+        editor.set_deadline(Some(args::later(now, kept)));
     }
     let remaining = Some((remaining - cost) as i64);
     RateLimitResponse { allowed: Some(true), remaining, retry_after: Some(args::wire_duration(0)) }
 }
 
-/// The first rank below `len` from which `holds`, or else the last. It is usually 0.
-fn first_where(len: usize, holds: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut high) = (0, if holds(0) { 0 } else { len - 1 });
+/// The first of `ranks` from which `holds`, or else the last. It is usually the very first.
+fn first_where(ranks: Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) =
+        (ranks.start, if holds(ranks.start) { ranks.start } else { ranks.end - 1 });
     while low < high {
         let middle = low.midpoint(high);
         (low, high) = if holds(middle) { (low, middle) } else { (middle + 1, high) };

@@ -144,7 +144,7 @@ impl Sieve {
         work::sized(self.work(), || {
             loop {
                 match self.next() {
-                    Step::Take(entry) => visit(entry),
+                    Step::Take(entry, _) => visit(entry),
                     Step::Skip(_) => {}
                     Step::End => break,
                 }
@@ -159,10 +159,10 @@ impl Cursor for Sieve {
         let bounds = borrowed(&self.bounds);
         match self.walk.next() {
             _ if self.limit == 0 => Step::End,
-            Step::Take(entry) if !RangeBounds::<[u8]>::contains(&bounds, entry.member) => {
+            Step::Take(entry, _) if !RangeBounds::<[u8]>::contains(&bounds, entry.member) => {
                 Step::Skip(1)
             }
-            Step::Take(_) if self.offset > 0 => {
+            Step::Take(..) if self.offset > 0 => {
                 self.offset -= 1;
                 Step::Skip(1)
             }
@@ -171,9 +171,5 @@ impl Cursor for Sieve {
                 step
             }
         }
-    }
-
-    fn rank(&self) -> Option<usize> {
-        self.walk.rank()
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     limits::MAX_UNSTREAMED_REPLY_BYTES,
     store::{
-        keyspace::{Editor, Note, Scope, Type, whole_score},
+        keyspace::{Editor, Note, Scope, Type, Value, whole_score},
         text,
     },
     work,
@@ -41,7 +41,7 @@ impl Write for ZClaimRequest {
                     && let Some(left) = room.checked_sub(job.member.len() + CLAIM_BYTES)
                 {
                     room = left;
-                    let (member, due) = (text(job.member), job.score.get() as Millis);
+                    let (member, due) = (text(job.member), job.score.get().ceil() as Millis);
                     let token = (random.next() >> (u64::BITS - TOKEN_BITS)) as i64;
                     claims.push(claim(editor, member, due, lease_end, token));
                 }
@@ -73,11 +73,19 @@ fn token_of(claim: &Claim) -> Result<i64> {
         .map_err(|_| Error::invalid("token", "is not one that ZClaim gives"))
 }
 
+pub(super) fn check_claim(claim: &Claim) -> Result<()> {
+    args::check_member(&claim.member)?;
+    token_of(claim).map(drop)
+}
+
+pub(super) fn holds_job(claim: &Claim, queue: &Value) -> bool {
+    token_of(claim)
+        .is_ok_and(|token| queue.note(Note::Token, claim.member().as_bytes()) == Some(token))
+}
+
 fn check_claims(claims: &[Claim]) -> Result<()> {
-    args::non_empty("claims", claims)?;
     claims.iter().enumerate().try_for_each(|(index, claim)| {
-        let checked = args::check_member(&claim.member).and_then(|()| token_of(claim));
-        checked.map(drop).map_err(|error| error.within("claims", index))
+        check_claim(claim).map_err(|error| error.within("claims", index))
     })
 }
 
@@ -90,11 +98,9 @@ fn with_held(
 ) -> Result<Vec<bool>> {
     scope.edit(key, Type::Zset, |editor| {
         let act_if_held = |claim: &Claim| {
-            let job = claim.member().as_bytes();
-            let is_held = token_of(claim)
-                .is_ok_and(|token| editor.value().note(Note::Token, job) == Some(token));
+            let is_held = holds_job(claim, editor.value());
             if is_held {
-                act(editor, job);
+                act(editor, claim.member().as_bytes());
             }
             is_held
         };

@@ -9,7 +9,7 @@ use crate::{
     limits::MAX_RANDOM_PICKS,
     store::{
         keyspace::{Scope, Type},
-        output::{Cursor, Format, Output, Step, entries, list, members},
+        output::{Cursor, Format, Output, Step, list},
     },
 };
 
@@ -51,7 +51,7 @@ impl Read for ZRandMemberRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Zset)?;
-        Ok(pick(scope, set, self.count, entries!(ZRandMemberResponse)))
+        Ok(pick(scope, set, self.count, Format::entries::<Self>()))
     }
 }
 
@@ -62,6 +62,6 @@ impl Read for SRandMemberRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Set)?;
-        Ok(pick(scope, set, self.count, members!(SRandMemberResponse)))
+        Ok(pick(scope, set, self.count, Format::names::<Self>()))
     }
 }

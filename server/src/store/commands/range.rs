@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     store::{
         keyspace::{Scope, Type},
-        output::{Output, Ranking, Walk, entries, list, members},
+        output::{Format, Output, Ranking, Walk, list},
     },
 };
 
@@ -31,7 +31,7 @@ macro_rules! query_by {
 
 /// ZRange, and its forms that fix the kind of range and the direction.
 macro_rules! ranges {
-    ($($request:ident -> $response:ident, $query:expr;)*) => {$(
+    ($($request:ident: $query:expr;)*) => {$(
         impl Read for $request {
             fn check(&self) -> Result<()> {
                 ranges!(@query self, $request, $query).map(drop)
@@ -39,7 +39,7 @@ macro_rules! ranges {
 
             fn run(&self, scope: &Scope) -> Result<Output> {
                 let query = ranges!(@query self, $request, $query)?.ranked(self.with_ranks, self.tie_aware);
-                Ok(query.list(scope.set(&self.key, Type::Zset)?, entries!($response)))
+                Ok(query.list(scope.set(&self.key, Type::Zset)?, Format::entries::<Self>()))
             }
         }
     )*};
@@ -56,12 +56,12 @@ macro_rules! fixed {
 }
 
 ranges! {
-    ZRangeRequest -> ZRangeResponse, |it| query_by!(it, z_range_request);
-    ZRevRangeRequest -> ZRevRangeResponse, fixed!(rev: true);
-    ZRangeByScoreRequest -> ZRangeByScoreResponse, fixed!(rev: false);
-    ZRevRangeByScoreRequest -> ZRevRangeByScoreResponse, fixed!(rev: true);
-    ZRangeByLexRequest -> ZRangeByLexResponse, fixed!(rev: false);
-    ZRevRangeByLexRequest -> ZRevRangeByLexResponse, fixed!(rev: true);
+    ZRangeRequest: |it| query_by!(it, z_range_request);
+    ZRevRangeRequest: fixed!(rev: true);
+    ZRangeByScoreRequest: fixed!(rev: false);
+    ZRevRangeByScoreRequest: fixed!(rev: true);
+    ZRangeByLexRequest: fixed!(rev: false);
+    ZRevRangeByLexRequest: fixed!(rev: true);
 }
 
 /// How many neighbours on each side, unless the request says.
@@ -84,7 +84,7 @@ impl Read for ZAroundRequest {
         });
         let walk =
             Walk::ranked(set, ranks.clone(), Ranking { rev: self.rev, tie_aware: self.tie_aware });
-        Ok(list(walk, ranks.len(), entries!(ZAroundResponse)))
+        Ok(list(walk, ranks.len(), Format::entries::<Self>()))
     }
 }
 
@@ -99,7 +99,7 @@ impl Read for ZSumRequest {
             Selection::Run(ranks) => Sieve::from(query.walk(set, ranks)),
             Selection::Scattered(sieve) => sieve,
         };
-        Output::computed(sieve.work(), move || {
+        Output::computed(sieve.work(), 0, move || {
             let (mut sum, mut count) = (0.0, 0);
             sieve.for_each(|entry| (sum, count) = (sum + entry.score.get(), count + 1));
             if sum.is_nan() {
@@ -113,7 +113,7 @@ impl Read for ZSumRequest {
 impl Read for SMembersRequest {
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Set)?;
-        Ok(Query::from(Bounds::ALL).list(set, members!(SMembersResponse)))
+        Ok(Query::from(Bounds::ALL).list(set, Format::names::<Self>()))
     }
 }
 
@@ -148,7 +148,7 @@ fn count(
         Selection::Run(ranks) => return Ok(respond(Some(ranks.len() as i64))),
         Selection::Scattered(sieve) => sieve,
     };
-    Output::computed(sieve.work(), move || {
+    Output::computed(sieve.work(), 0, move || {
         let mut count = 0;
         sieve.for_each(|_| count += 1);
         Ok(respond(Some(count)))

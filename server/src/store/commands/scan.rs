@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zset_engine::{Entry, SortedSet};
-use zset_proto::v1::{KeyType, SScanRequest, ScanRequest, ScanResponse, ZScanRequest};
+use zset_proto::v1::{KeyType, SScanRequest, ScanRequest, ZScanRequest};
 
 use super::{Read, args, keys::wire_type};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     limits::MAX_PATTERN_BYTES,
     store::{
         keyspace::{Keyspace, SHARDS, Scope, Type, set_score},
-        output::{Cursor, Format, Output, Packed, Step, Walk, entries, list, members},
+        output::{Cursor, Format, Output, Packed, Step, Walk, list},
         pattern::Pattern,
     },
 };
@@ -24,7 +24,7 @@ struct Matching<C> {
 impl<C: Cursor> Cursor for Matching<C> {
     fn next(&mut self) -> Step<'_> {
         match (self.cursor.next(), &self.pattern) {
-            (Step::Take(entry), Some(pattern)) if !pattern.matches(entry.member) => {
+            (Step::Take(entry, _), Some(pattern)) if !pattern.matches(entry.member) => {
                 Step::Skip(1 + pattern.cost(entry.member))
             }
             (step, _) => step,
@@ -51,7 +51,7 @@ impl Read for ZScanRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Zset)?;
-        Ok(scan(set, self.pattern.as_deref(), entries!(ZScanResponse)))
+        Ok(scan(set, self.pattern.as_deref(), Format::entries::<Self>()))
     }
 }
 
@@ -62,7 +62,7 @@ impl Read for SScanRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Set)?;
-        Ok(scan(set, self.pattern.as_deref(), members!(SScanResponse)))
+        Ok(scan(set, self.pattern.as_deref(), Format::names::<Self>()))
     }
 }
 
@@ -70,6 +70,7 @@ impl Read for SScanRequest {
 struct Keys {
     keyspace: Arc<Keyspace>,
     wanted: KeyType,
+    prefix: String,
     next_shard: usize,
     copied: Packed,
 }
@@ -83,7 +84,9 @@ impl Cursor for Keys {
         self.copied = Packed::default();
         self.keyspace.visit_shard(self.next_shard, |key, value| {
             seen += 1;
-            if [KeyType::Unspecified, wire_type(value.r#type)].contains(&self.wanted) {
+            if [KeyType::Unspecified, wire_type(value.r#type)].contains(&self.wanted)
+                && key.starts_with(&self.prefix)
+            {
                 self.copied.push(Entry { score: set_score(), member: key.as_bytes() });
             }
         });
@@ -100,9 +103,14 @@ impl Read for ScanRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let (keyspace, wanted) = (Arc::clone(scope.keyspace), self.r#type());
-        let cursor = Keys { keyspace, wanted, next_shard: 0, copied: Packed::default() };
+        let cursor = Keys {
+            keyspace,
+            wanted,
+            prefix: scope.visible_prefix.into(),
+            next_shard: 0,
+            copied: Packed::default(),
+        };
         let matching = Matching { cursor, pattern: self.pattern.as_deref().map(Pattern::new) };
-        let format = Format::Members(Vec::new(), |keys, more| ScanResponse { keys, more }.into());
-        Ok(list(matching, usize::MAX, format))
+        Ok(list(matching, usize::MAX, Format::names::<ScanRequest>()))
     }
 }

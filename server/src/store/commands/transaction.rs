@@ -8,7 +8,7 @@ use zset_proto::{
     v1::{command::Kind, guard::Condition, *},
 };
 
-use super::{Handler, Write, args, check, check_keys, handler, is_keyless_read, would_wait};
+use super::{Handler, Write, args, check, check_keys, handler, is_keyless_read, queue, would_wait};
 use crate::{
     error::{Error, Result},
     limits::{MAX_COMMANDS_A_TRANSACTION, MAX_UNSTREAMED_REPLY_BYTES},
@@ -68,7 +68,11 @@ fn commands(request: &TransactionRequest) -> impl Iterator<Item = &Kind> {
 
 fn check_command(command: &Command) -> Result<()> {
     match &command.kind {
-        Some(kind) if matches!(kind, Kind::Transaction(_)) || is_keyless_read(kind) => {
+        // The size of a key differs between nodes, and so could that of the reply.
+        Some(kind)
+            if matches!(kind, Kind::Transaction(_) | Kind::MemoryUsage(_))
+                || is_keyless_read(kind) =>
+        {
             let message = format_args!("{} cannot run in a transaction", kind.name());
             Err(Error::new(Reason::NotAllowedHere, message))
         }
@@ -79,7 +83,7 @@ fn check_command(command: &Command) -> Result<()> {
 
 fn run_command(command: &Kind, scope: &mut Scope, room: &mut usize) -> Result<Reply> {
     let reply = match handler(command) {
-        Handler::Read(read) => read.run(scope)?.first_chunk(*room + 1)?,
+        Handler::Read(read) => read.run(scope)?.into_reply(*room + 1)?,
         Handler::Write(write) => write.run(scope)?,
     };
     let bytes = reply.encoded_len().max(MIN_REPLY_BYTES) + FRAMING_BYTES;
@@ -100,6 +104,7 @@ fn check_guard(guard: &Guard) -> Result<()> {
             compares(cardinality.comparison, Ordering::Equal)?;
             cardinality.value.map(drop).ok_or_else(|| Error::missing("value"))
         }
+        Condition::Claim(claim) => queue::check_claim(claim),
         Condition::Exists(_) | Condition::MemberAbsent(_) | Condition::MemberPresent(_) => Ok(()),
     }
 }
@@ -108,6 +113,9 @@ fn holds(Guard { key, condition }: &Guard, scope: &Scope) -> Result<bool> {
     let has = |member: &str| scope.any_set(key).score(member.as_bytes()).is_some();
     match condition.as_ref().ok_or_else(|| Error::missing("condition"))? {
         Condition::Exists(exists) => Ok(scope.value(key).is_some() == *exists),
+        Condition::Claim(claim) => {
+            Ok(scope.value(key).is_some_and(|it| queue::holds_job(claim, it)))
+        }
         Condition::MemberAbsent(member) => Ok(!has(member)),
         Condition::MemberPresent(member) => Ok(has(member)),
         Condition::Score(guard) => {

@@ -20,6 +20,8 @@ enum Guard<'a> {
 pub(crate) struct Scope<'a> {
     pub keyspace: &'a Arc<Keyspace>,
     pub now: Millis,
+    /// A listing of keys shows only those that start with this.
+    pub visible_prefix: &'a str,
     seed: Cell<u64>,
     /// In rising order of shard.
     guards: SmallVec<[(usize, Guard<'a>); 2]>,
@@ -68,7 +70,15 @@ impl<'a> Scope<'a> {
             shards.dedup();
         }
         let guards = shards.iter().map(|shard| (*shard, lock(*shard))).collect();
-        Self { keyspace, now, seed: Cell::new(seed), guards, keys_added: 0, undo: None }
+        Self {
+            keyspace,
+            now,
+            visible_prefix: "",
+            seed: Cell::new(seed),
+            guards,
+            keys_added: 0,
+            undo: None,
+        }
     }
 
     /// Whether any of `keys` has to be purged before it is read.

@@ -75,7 +75,7 @@ struct Extras {
 
 /// What a value adds to the keyspace's totals.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Footprint {
+pub(crate) struct Footprint {
     /// About what it takes in a snapshot.
     pub stored_bytes: usize,
     pub expiring_members: usize,
@@ -143,7 +143,7 @@ impl Value {
     }
 
     #[inline]
-    pub(super) fn footprint(&self, key: &str) -> Footprint {
+    pub fn footprint(&self, key: &str) -> Footprint {
         let bytes =
             |set: &SortedSet, bytes_a_member| set.member_bytes() + set.len() * bytes_a_member;
         let own = bytes(&self.set, if self.r#type == Type::Set { 1 } else { 9 });
@@ -152,6 +152,13 @@ impl Value {
             stored_bytes: 24 + key.len() + own + notes,
             expiring_members: self.notes(Note::Deadline).map_or(0, SortedSet::len),
         }
+    }
+
+    pub fn allocated_bytes(&self) -> usize {
+        let notes: usize =
+            self.all_notes().map(|notes| size_of::<SortedSet>() + notes.allocated_bytes()).sum();
+        let extras = self.extras.as_ref().map_or(0, |_| size_of::<Extras>());
+        size_of::<Self>() + self.set.allocated_bytes() + extras + notes
     }
 
     #[inline]

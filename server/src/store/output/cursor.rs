@@ -8,7 +8,8 @@ use std::ops::{
 use zset_engine::{Entry, Score, SortedSet, View};
 
 pub(crate) enum Step<'a> {
-    Take(Entry<'a>),
+    /// An entry, with its rank if ranks are wanted.
+    Take(Entry<'a>, Option<usize>),
     /// Passed over something, with about so many members' worth of work.
     Skip(usize),
     End,
@@ -17,18 +18,12 @@ pub(crate) enum Step<'a> {
 impl<'a> From<Option<Entry<'a>>> for Step<'a> {
     #[inline]
     fn from(entry: Option<Entry<'a>>) -> Self {
-        entry.map_or(Self::End, Self::Take)
+        entry.map_or(Self::End, |entry| Self::Take(entry, None))
     }
 }
 
 pub(crate) trait Cursor: Send + 'static {
     fn next(&mut self) -> Step<'_>;
-
-    /// The rank of the entry taken last, if ranks are wanted.
-    #[inline]
-    fn rank(&self) -> Option<usize> {
-        None
-    }
 }
 
 /// Which ranks a reply gives.
@@ -100,18 +95,15 @@ impl Cursor for Walk {
     #[inline]
     fn next(&mut self) -> Step<'_> {
         let entry = if self.rev { self.view.pop_back() } else { self.view.pop_front() };
-        if let (Some(counter), Some(entry)) = (&mut self.ranks, entry) {
+        let Some(entry) = entry else { return Step::End };
+        let rank = self.ranks.as_mut().map(|counter| {
             if !counter.tie_aware || counter.last.0 != entry.score {
                 counter.last = (entry.score, counter.next_position);
             }
             counter.next_position += 1;
-        }
-        entry.into()
-    }
-
-    #[inline]
-    fn rank(&self) -> Option<usize> {
-        self.ranks.as_ref().map(|counter| counter.last.1)
+            counter.last.1
+        });
+        Step::Take(entry, rank)
     }
 }
 

@@ -1,0 +1,135 @@
+//! The memory limit, which has two steps. At the limit the data stops growing. A quarter above it,
+//! the server also sheds what callers make it hold: large requests, long replies, connections.
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::Duration,
+};
+
+use anyhow::Context;
+use bytesize::ByteSize;
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
+use zset_proto::Reason;
+
+use super::allocator::allocated_bytes;
+use crate::error::{Error, Result};
+
+/// Leaves room for the second step, the allocator's slack and the kernel's socket buffers.
+const DEFAULT_PERCENT: u64 = 60;
+const TRIM_INTERVAL: Duration = Duration::from_secs(1);
+const WORTH_TRIMMING_BYTES: usize = 4 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Pressure {
+    None,
+    Full,
+    Overloaded,
+}
+
+pub(crate) struct Memory {
+    pub max_bytes: usize,
+    /// Promised to long work that has not allocated it all yet.
+    reserved: AtomicUsize,
+}
+
+impl Memory {
+    pub fn new(max_bytes: Option<usize>) -> anyhow::Result<Self> {
+        let max_bytes = match max_bytes {
+            Some(given) => given,
+            None => (system_bytes()? / 100 * DEFAULT_PERCENT) as usize,
+        };
+        Ok(Self { max_bytes, reserved: AtomicUsize::new(0) })
+    }
+
+    #[inline]
+    pub fn used_bytes(&self) -> usize {
+        allocated_bytes() + self.reserved.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn pressure(&self) -> Pressure {
+        match self.used_bytes() {
+            used if used > self.overload_bytes() => Pressure::Overloaded,
+            used if used > self.max_bytes => Pressure::Full,
+            _ => Pressure::None,
+        }
+    }
+
+    /// Fails unless `bytes` more can be held for a while.
+    pub fn check_transient(&self, bytes: usize, what: &str) -> Result<()> {
+        if self.used_bytes().saturating_add(bytes) > self.overload_bytes() {
+            let message =
+                format_args!("the server has no memory to spare for {what}; try again later");
+            return Err(Error::new(Reason::MemoryFull, message));
+        }
+        Ok(())
+    }
+
+    /// Counts `bytes` as used until the guard is dropped.
+    pub fn reserve(&self, bytes: usize, what: &str) -> Result<impl Sized + use<'_>> {
+        self.check_transient(bytes, what)?;
+        self.reserved.fetch_add(bytes, Relaxed);
+        Ok(scopeguard::guard((), move |()| _ = self.reserved.fetch_sub(bytes, Relaxed)))
+    }
+
+    pub fn full_error(&self) -> Error {
+        let limit = ByteSize(self.max_bytes as u64);
+        let message = format_args!(
+            "this would pass the memory limit of {limit}; delete data, or raise --max-memory"
+        );
+        Error::new(Reason::MemoryFull, message)
+    }
+
+    fn overload_bytes(&self) -> usize {
+        self.max_bytes.saturating_add(self.max_bytes / 4)
+    }
+}
+
+/// Hands freed memory back to the system, which an idle allocator does not do by itself.
+pub(crate) async fn keep_trimming() {
+    let (mut peak, workers) = (0, tokio::runtime::Handle::current().metrics().num_workers());
+    loop {
+        tokio::time::sleep(TRIM_INTERVAL).await;
+        let used = allocated_bytes();
+        peak = used.max(peak);
+        if peak - used < WORTH_TRIMMING_BYTES.max(peak / 16) {
+            continue;
+        }
+        peak = used;
+        // Each thread trims its own pages. The short sleep makes these spread over the workers.
+        let trims = (0..workers * 2).map(|_| {
+            tokio::spawn(async {
+                mimalloc::collect(false);
+                std::thread::sleep(Duration::from_micros(200));
+            })
+        });
+        futures_util::future::join_all(trims).await;
+        _ = tokio::task::spawn_blocking(|| mimalloc::collect(true)).await;
+    }
+}
+
+pub(crate) fn resident_bytes() -> Option<u64> {
+    this_process(&mut System::new().ok()?).map(Process::memory)
+}
+
+/// The container's limit, or else the machine's memory.
+fn system_bytes() -> anyhow::Result<u64> {
+    let mut system =
+        System::new().context("cannot tell how much memory there is; give --max-memory")?;
+    system.refresh_memory();
+    let machine = system.total_memory();
+    Ok(this_process(&mut system)
+        .and_then(Process::cgroup_limits)
+        .map_or(machine, |limits| limits.total_memory))
+}
+
+fn this_process(system: &mut System) -> Option<&Process> {
+    let (id, memory) =
+        (sysinfo::get_current_pid().ok()?, ProcessRefreshKind::nothing().with_memory());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[id]),
+        false,
+        memory.without_tasks(),
+    );
+    system.process(id)
+}
