@@ -22,6 +22,7 @@ use std::{
 };
 
 use anyhow::bail;
+use zset_proto::v1::DiskInfo;
 
 pub(crate) use self::segment::{AppendError, Syncer};
 pub use self::{
@@ -127,9 +128,16 @@ impl DiskLog {
         self.segment.syncer.is_behind().then(|| Arc::clone(&self.segment.syncer))
     }
 
-    /// Whether the data must not grow, so that deletions and the next snapshot still fit.
-    pub fn is_short_of_space(&self) -> bool {
-        self.room.is_short()
+    pub fn info(&self) -> DiskInfo {
+        DiskInfo {
+            fsync: Some(format!("{:?}", self.config.fsync).to_lowercase()),
+            last_entry: Some(self.segment.last_index() as i64),
+            log_bytes: Some(self.debt_bytes as i64),
+            snapshot_bytes: Some(self.snapshot_bytes as i64),
+            snapshot_running: Some(self.running.is_some()),
+            snapshot_failing: Some(self.next_snapshot > Instant::now()),
+            short_of_space: Some(self.room.is_short()),
+        }
     }
 
     /// Whether [`Self::maintain`] has anything to do. It does not touch the disk.
