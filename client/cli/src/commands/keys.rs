@@ -25,6 +25,11 @@ pub fn object(args: &mut Arguments) -> Result<Parsed> {
     plain(v1::ObjectEncodingRequest { key: args.text()? })
 }
 
+pub fn memory(args: &mut Arguments) -> Result<Parsed> {
+    args.one_of(&[("USAGE", ())])?;
+    plain(v1::MemoryUsageRequest { key: args.text()? })
+}
+
 pub fn rename(args: &mut Arguments, nx: bool) -> Result<Parsed> {
     let request = v1::RenameRequest { source: args.text()?, destination: args.text()?, nx };
     shaped(request, if nx { Shape::Plain } else { Shape::Status })

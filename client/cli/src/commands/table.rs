@@ -220,6 +220,7 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
         row("EXISTS", keys::exists, "key [key ...]", "Counts the keys that exist."),
         row("TYPE", keys::key_type, "key", "Tells what a key holds."),
         row("OBJECT", keys::object, "ENCODING key", "Tells how a key is held in memory."),
+        row("MEMORY", keys::memory, "USAGE key", "Tells how many bytes of memory a key holds."),
         row("RENAME", |args| keys::rename(args, false), "key newkey",
             "Renames a key, replacing any other of that name."),
         row("RENAMENX", |args| keys::rename(args, true), "key newkey",

@@ -133,6 +133,7 @@ impl Shape {
                 KeyType::Set => "set",
             }),
             ObjectEncoding(reply) => text(reply.encoding),
+            MemoryUsage(reply) => reply.size.map_or(Value::Nil, Value::Integer),
             Ttl(v1::TtlResponse { exists, ttl, at }) => {
                 self.expiry(v1::MemberExpiry { exists, ttl, at })
             },
