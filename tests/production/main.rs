@@ -1,0 +1,1 @@
+//! Access, limits, memory and what operators see.
