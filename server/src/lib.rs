@@ -6,6 +6,8 @@ mod capacity;
 mod clock;
 mod config;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod limits;
 mod log;
 mod observe;
