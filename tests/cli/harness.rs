@@ -2,13 +2,17 @@
 
 use std::{
     ffi::OsStr,
-    io::{Read, Seek, Write},
+    io::{self, Read, Seek, Write},
+    net::{TcpListener, TcpStream},
     process::{Child, ChildStdin, Command, Stdio},
-    sync::mpsc::{self, Receiver},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver},
+    },
     time::Duration,
 };
 
-use zset_test_support::{Config, TestServer};
+use zset_test_support::{Config, TestClock, TestServer};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_zset-cli");
 pub const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
@@ -33,6 +37,10 @@ impl Cli {
         Self::start_with(Config::default())
     }
 
+    pub fn start_at(clock: &Arc<TestClock>) -> Self {
+        Self::start_with(Config { clock: clock.clone(), ..Config::default() })
+    }
+
     pub fn start_with(config: Config) -> Self {
         Self { server: TestServer::start_with(config) }
     }
@@ -52,6 +60,11 @@ impl Cli {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(input.as_ref()).and_then(|()| file.rewind()).unwrap();
         finish(self.command(&Vec::from_iter(args.split_whitespace())).stdin(file))
+    }
+
+    /// The `--json` replies to a script, whether or not they are errors.
+    pub fn ask(&self, script: &str) -> String {
+        self.feed("--json", script).stdout
     }
 
     /// Fills a sorted set with `m0`, `m1`, … scored 0, 1, …
@@ -118,5 +131,38 @@ impl Watched {
             seen.push(byte);
         }
         String::from_utf8(seen).unwrap()
+    }
+}
+
+/// A way to the server that passes only so many bytes in each direction, and then stalls.
+pub struct Narrows {
+    pub address: String,
+    /// Gives the program's connection when it has stalled.
+    stalled: Receiver<TcpStream>,
+}
+
+impl Narrows {
+    pub fn to(cli: &Cli, bytes: u64) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, target) = (listener.local_addr().unwrap().to_string(), cli.server.address());
+        let (sender, stalled) = mpsc::channel();
+        std::thread::spawn(move || {
+            let (near, far) = (listener.accept().unwrap().0, TcpStream::connect(target).unwrap());
+            std::thread::scope(|scope| {
+                for (from, mut to) in [(&near, &far), (&far, &near)] {
+                    let (sender, near) = (&sender, &near);
+                    scope.spawn(move || {
+                        if io::copy(&mut from.take(bytes), &mut to).is_ok_and(|n| n == bytes) {
+                            _ = sender.send(near.try_clone().unwrap());
+                        }
+                    });
+                }
+            });
+        });
+        Self { address, stalled }
+    }
+
+    pub fn wait(&self) -> TcpStream {
+        self.stalled.recv_timeout(PATIENCE).unwrap()
     }
 }

@@ -1,12 +1,21 @@
-//! Runs the `console` examples of docs/cli.md, in order, on one server.
+//! Runs the `console` examples of each manual, in order, on one server.
 
 use std::{env, fs, path::Path, process::Command};
 
 use crate::harness::{Cli, PROGRAM, REPOSITORY, finish};
 
 #[test]
-fn the_examples_print_what_the_manual_shows() {
-    let manual = fs::read_to_string(format!("{REPOSITORY}/docs/cli.md")).unwrap();
+fn the_examples_of_commands_print_what_is_shown() {
+    check("cli.md");
+}
+
+#[test]
+fn the_examples_of_transfers_print_what_is_shown() {
+    check("moving.md");
+}
+
+fn check(document: &str) {
+    let manual = fs::read_to_string(format!("{REPOSITORY}/docs/{document}")).unwrap();
     let (cli, folder) = (Cli::start(), tempfile::tempdir().unwrap());
     let programs = Path::new(PROGRAM).parent().unwrap().display();
     let path = format!("{programs}:{}", env::var("PATH").unwrap());

@@ -141,3 +141,22 @@ fn relay(server: String) -> (String, Receiver<(TcpStream, Receiver<()>)>) {
     });
     (address, connections)
 }
+
+#[test]
+fn transfers_show_a_bar_and_no_control_characters() {
+    let (cli, home) = (Cli::start(), tempfile::tempdir().unwrap());
+    cli.feed("", r#"SADD s "a\x1b[2J""#).success();
+    let file = home.path().join("file");
+    let file = file.to_str().unwrap();
+    for (args, shown) in [
+        (&["export"][..], &[r#""a\x1b[2J""#][..]),
+        (&["export", "--format", "jsonl"], &[r#""a\u001b[2J""#]),
+        (&["backup", "-"], &["a backup is not text"]),
+        (&["backup", file], &["Saving", "Saved"]),
+        (&["export", file], &["Exporting", "Exported 1 key"]),
+        (&["import", file, "--replace"], &["Checking", "Importing", "Imported 1 key"]),
+    ] {
+        let terminal = Terminal::open(&cli.server.address(), home.path(), args);
+        shown.iter().for_each(|text| _ = terminal.screen.expect(text));
+    }
+}

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use zset_test_support::{Config, TestClock};
+use zset_test_support::TestClock;
 
 use crate::harness::{Cli, Outcome, Watched, spawn};
 
 #[test]
 fn a_claim_is_extended_released_and_acknowledged_by_its_token() {
     let clock = Arc::new(TestClock::default());
-    let cli = Cli::start_with(Config { clock: clock.clone(), ..Config::default() });
+    let cli = Cli::start_at(&clock);
     let claim = |due: i64, lease_end: i64, attempts: i64| {
         let reply = cli.run("zclaim q 500").success();
         let ["job", token, numbers @ ..] = &Vec::from_iter(reply.lines())[..] else {

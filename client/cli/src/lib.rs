@@ -19,6 +19,7 @@ mod output;
 mod reply;
 mod session;
 mod syntax;
+mod transfer;
 
 pub use commands::{Blocking, Parsed, Request, parse, parse_line};
 pub use options::Options;

@@ -4,14 +4,18 @@ use std::{ffi::OsString, path::PathBuf};
 
 use zset_client::{Client, Error};
 
-use crate::output::Format;
+use crate::{output::Format, transfer::Transfer};
 
 /// Runs Redis commands on a zset server.
 ///
 /// Without COMMAND it reads standard input, a command a line, or shows a prompt if that is a
 /// terminal. `zset-cli help` lists the commands, and `zset-cli help COMMAND` describes one.
 #[derive(Debug, clap::Parser)]
-#[command(name = "zset-cli", version, args_override_self = true)]
+#[command(name = "zset-cli", version, args_override_self = true, disable_help_subcommand = true)]
+#[command(subcommand_value_name = "TRANSFER", subcommand_help_heading = "Transfers")]
+#[command(
+    override_usage = "zset-cli [OPTIONS] [COMMAND]...\n       zset-cli [OPTIONS] <TRANSFER> ..."
+)]
 pub struct Options {
     #[command(flatten)]
     pub(crate) server: Server,
@@ -35,13 +39,17 @@ pub struct Options {
     /// A command and its arguments, such as ZRANGE board 0 -1. Flags go before it
     #[arg(trailing_var_arg = true)]
     pub(crate) command: Vec<OsString>,
+
+    #[command(subcommand)]
+    pub(crate) transfer: Option<Transfer>,
 }
 
-/// How to reach the server.
+/// How to reach the server. Its flags are global, so that they may also follow a transfer.
 #[derive(Debug, clap::Args)]
 pub struct Server {
     /// The server's address
-    #[arg(long, env = "ZSET_ADDR", value_name = "HOST:PORT", default_value = zset_proto::DEFAULT_ADDRESS)]
+    #[arg(long, global = true, env = "ZSET_ADDR", value_name = "HOST:PORT")]
+    #[arg(default_value = zset_proto::DEFAULT_ADDRESS)]
     pub addr: String,
 }
 

@@ -63,5 +63,5 @@ fn overview() -> String {
         }
         text.push('\n');
     }
-    text + "HELP COMMAND shows a command's arguments."
+    text + "HELP COMMAND shows a command's arguments. For backup, export and import, see zset-cli --help."
 }

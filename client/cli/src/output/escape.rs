@@ -3,9 +3,13 @@
 use std::io::{Result, Write};
 
 /// In double quotes, spelled so that it can be typed back as an argument.
-pub fn quoted(out: &mut impl Write, text: &str) -> Result<()> {
+pub fn quoted(out: &mut impl Write, text: &[u8]) -> Result<()> {
+    let special = |c| matches!(c, '"' | '\\') || steers_terminal(c);
     out.write_all(b"\"")?;
-    escaped(out, text, |c| matches!(c, '"' | '\\') || steers_terminal(c), typed_escape)?;
+    for chunk in text.utf8_chunks() {
+        escaped(out, chunk.valid(), special, typed_escape)?;
+        hex_escapes(out, chunk.invalid())?;
+    }
     out.write_all(b"\"")
 }
 
@@ -39,8 +43,12 @@ fn typed_escape(out: &mut impl Write, c: char) -> Result<()> {
         '\t' => out.write_all(b"\\t"),
         '\x07' => out.write_all(b"\\a"),
         '\x08' => out.write_all(b"\\b"),
-        _ => c.encode_utf8(&mut [0; 4]).bytes().try_for_each(|byte| write!(out, "\\x{byte:02x}")),
+        _ => hex_escapes(out, c.encode_utf8(&mut [0; 4]).as_bytes()),
     }
+}
+
+fn hex_escapes(out: &mut impl Write, bytes: &[u8]) -> Result<()> {
+    bytes.iter().try_for_each(|byte| write!(out, "\\x{byte:02x}"))
 }
 
 fn escaped<W: Write>(

@@ -2,13 +2,28 @@
 
 mod escape;
 
-use std::io::{BufWriter, Result, Stdout, Write, stdout};
+use std::{
+    fmt::Display,
+    io::{BufWriter, Result, Stdout, Write, stderr, stdout},
+};
 
-pub use escape::visible;
+pub use escape::{json, quoted, visible};
 
 use crate::Value;
 
 const BUFFER_BYTES: usize = 64 << 10;
+
+/// What a shell reports for a program that a closed pipe ended.
+pub const CLOSED_PIPE_STATUS: u8 = 141;
+
+/// Tells the user on standard error.
+pub fn report(message: impl Display) {
+    let mut line = Vec::new();
+    // There is nowhere left to report that this failed.
+    let _ = visible(&mut line, &format!("zset-cli: {message}"))
+        .and_then(|()| writeln!(line))
+        .and_then(|()| stderr().write_all(&line));
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -86,7 +101,7 @@ impl Printer {
             (Value::Text(text) | Value::Status(text), Json) => {
                 escape::json(out, text, self.on_terminal)
             }
-            (Value::Text(text), Numbered) => escape::quoted(out, text),
+            (Value::Text(text), Numbered) => quoted(out, text.as_bytes()),
             (Value::Text(text), Raw) if !self.on_terminal => out.write_all(text.as_bytes()),
             (Value::Text(text) | Value::Status(text), _) => visible(out, text),
             (Value::Error(message), Numbered) => {

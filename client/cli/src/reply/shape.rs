@@ -133,7 +133,7 @@ impl Shape {
                 KeyType::Set => "set",
             }),
             ObjectEncoding(reply) => text(reply.encoding),
-            MemoryUsage(reply) => reply.size.map_or(Value::Nil, Value::Integer),
+            MemoryUsage(reply) => integer(reply.size),
             Ttl(v1::TtlResponse { exists, ttl, at }) => {
                 self.expiry(v1::MemberExpiry { exists, ttl, at })
             },

@@ -11,8 +11,7 @@ mod script;
 
 use std::{
     ffi::OsString,
-    fmt::Display,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     process::ExitCode,
 };
 
@@ -21,12 +20,9 @@ use plan::Planner;
 
 use crate::{
     Options, ParseError,
-    output::{Printer, visible},
+    output::{CLOSED_PIPE_STATUS, Printer, report},
     parse,
 };
-
-/// What a shell reports for a program that a closed pipe ended.
-const CLOSED_PIPE_STATUS: u8 = 141;
 
 /// What ends a run, unlike an error in a reply.
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +45,9 @@ enum Fault {
 
 /// Runs the program. The status is a failure if any command of the arguments or of a script failed.
 pub async fn run(options: Options) -> ExitCode {
+    if let Some(transfer) = options.transfer {
+        return transfer.run(&options.server).await;
+    }
     let on_terminal = io::stdout().is_terminal();
     let mut printer = Printer::new(options.format(on_terminal), on_terminal);
     let mut link = Link::new(&options.server);
@@ -90,13 +89,4 @@ async fn run_arguments(
     let mut planner = Planner::default();
     link.run_alone(planner.plan(parsed), printer).await?;
     planner.finish()
-}
-
-/// Tells the user on standard error.
-fn report(message: impl Display) {
-    let mut line = Vec::new();
-    // There is nowhere left to report that this failed.
-    let _ = visible(&mut line, &format!("zset-cli: {message}"))
-        .and_then(|()| writeln!(line))
-        .and_then(|()| io::stderr().write_all(&line));
 }
