@@ -10,7 +10,7 @@ use crate::{wire::Answer, work::Operation};
 /// Redis leaves the order of these replies open.
 const UNORDERED: [&str; 7] = ["SMEMBERS", "SUNION", "SINTER", "SDIFF", "SCAN", "SSCAN", "ZSCAN"];
 /// These rightly differ between servers, so only their types and lengths are compared.
-const UNREPEATABLE: [&str; 5] = ["ZRANDMEMBER", "SRANDMEMBER", "SPOP", "TTL", "OBJECT"];
+const UNREPEATABLE: [&str; 6] = ["ZRANDMEMBER", "SRANDMEMBER", "SPOP", "TTL", "OBJECT", "MEMORY"];
 
 /// What one server answered in one round: a digest for each reply.
 pub struct Transcript(Vec<u64>);
@@ -55,6 +55,14 @@ pub fn preview(answer: &Answer) -> String {
         }
         Answer::Integer(number) => number.to_string(),
         Answer::Error(_) | Answer::Null => format!("{answer:?}"),
+    }
+}
+
+/// What a reply holds, without its nesting.
+pub fn values(answer: &Answer) -> Vec<Answer> {
+    match answer {
+        Answer::Array(elements) => elements.iter().flat_map(values).collect(),
+        value => vec![value.clone()],
     }
 }
 

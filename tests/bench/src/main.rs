@@ -36,6 +36,9 @@ async fn main() -> ExitCode {
 }
 
 async fn until_signal(options: Options) -> Result<()> {
+    if let Some(address) = options.empty_server {
+        return tokio::task::spawn_blocking(move || host::empty::serve(address)).await?;
+    }
     let scenes = rows::select(&options.filters, options.scale())?;
     if options.list {
         for row in scenes.iter().flat_map(|scene| &scene.rows) {

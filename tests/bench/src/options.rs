@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf};
 
 use crate::rows::Scale;
 
@@ -56,6 +56,10 @@ pub struct Options {
     /// Use this valkey-server, and the valkey-cli beside it, instead of installing them
     #[arg(long, env = "ZSET_BENCH_VALKEY_SERVER", value_name = "PATH")]
     pub valkey_server: Option<PathBuf>,
+
+    /// Be the empty tonic server that some rows start and compare zset with
+    #[arg(long, hide = true, value_name = "ADDRESS")]
+    pub empty_server: Option<SocketAddr>,
 }
 
 impl Options {

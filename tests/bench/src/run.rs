@@ -17,11 +17,11 @@ use crate::{
     report,
     rows::{Row, SCRATCH_KEY, Scene},
     wire::{Answer, Grpc, Resp, Wire},
-    work::{self, Operation},
+    work::{self, Operation, Round},
 };
 
 /// For a load or a round; it only ends a run that hangs.
-const STEP_LIMIT: Duration = Duration::from_secs(120);
+const STEP_LIMIT: Duration = Duration::from_secs(300);
 
 /// What became of one row.
 pub struct Outcome {
@@ -38,7 +38,8 @@ pub async fn scene(scene: &Scene, host: &Host, rounds: usize) -> Vec<Outcome> {
     let sitting = Sitting { scene, host, load: &load };
     let mut outcomes: Vec<_> = scene.rows.iter().cloned().map(Outcome::new).collect();
     let rounds_a_sitting = if scene.restarts_each_round() { 1 } else { rounds };
-    for programs in &host.contenders {
+    let on_peers = scene.rows.iter().any(|row| row.on_peers);
+    for programs in host.contenders.iter().filter(|it| on_peers || it.product == Product::Zset) {
         for first in (0..rounds).step_by(rounds_a_sitting) {
             let rounds = first..first + rounds_a_sitting;
             let result = match programs.product {
@@ -73,8 +74,10 @@ impl Sitting<'_> {
         outcomes: &mut [Outcome],
     ) -> Result<()> {
         let product = programs.product;
-        let durability = self.scene.rows[0].durability;
-        let mut server = Server::start(programs, durability, &self.host.cores).await?;
+        let (Row { durability, shares_loads_core, .. }, cores) =
+            (&self.scene.rows[0], &self.host.cores);
+        let cores = if *shares_loads_core { &cores.shared() } else { cores };
+        let mut server = Server::start(programs, *durability, cores).await?;
         let loaded = bounded(untimed::<W>(&server, self.load)).await;
         server.ensure_running()?;
         loaded.context("cannot load the data")?;
@@ -114,8 +117,18 @@ impl Sitting<'_> {
     ) -> Result<()> {
         let (row, size) = (&outcome.row, self.scene.size);
         let seed = FixedState::default().hash_one((&row.name, round));
-        let operations = work::expand(row.template, row.repeats, size, seed)?;
-        let (sample, answers) = measure::round::<W>(server, row.measure, &operations, size).await?;
+        let template = match row.equivalent {
+            Some(it) if server.product != Product::Zset => it.install::<W>(server).await?,
+            _ => row.template.to_owned(),
+        };
+        let work = Round { number: round, repeats: row.repeats, size, seed };
+        let operations = work::expand(&template, work)?;
+        let (sample, mut answers) =
+            measure::round::<W>(server, row.measure, &operations, size).await?;
+        if let Some(equivalent) = row.equivalent {
+            check::ensure_no_errors(&operations, &answers)?;
+            answers.iter_mut().for_each(|it| *it = equivalent.comparable(server.product, it));
+        }
         self.tidy::<W>(server).await?;
         outcome.compare(server.product, round, &operations, &answers)?;
         outcome.samples.push((server.product, sample));

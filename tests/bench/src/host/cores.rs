@@ -32,6 +32,11 @@ impl Cores {
         Ok(Self { server, load: options.load_core.unwrap_or(allowed[allowed.len() - 1]) })
     }
 
+    /// Gives the server the load's core too.
+    pub fn shared(&self) -> Self {
+        Self { server: [&self.server[..], &[self.load]].concat(), load: self.load }
+    }
+
     pub fn move_to_load(&self) -> Result<()> {
         pin(&[self.load])
     }

@@ -1,6 +1,7 @@
 //! The machine under the benchmark: its cores, the programs and their processes. Linux only.
 
 mod cores;
+pub mod empty;
 mod programs;
 mod server;
 
@@ -15,6 +16,8 @@ pub enum Product {
     Zset,
     Redis,
     Valkey,
+    /// No contender: see [`empty`].
+    Empty,
 }
 
 pub struct Host {

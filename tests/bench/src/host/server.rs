@@ -17,7 +17,7 @@ use nix::{
 use tempfile::TempDir;
 use tokio::time::sleep;
 
-use super::{Cores, Product, Programs};
+use super::{Cores, Product, Programs, empty};
 use crate::rows::Durability;
 
 const START_LIMIT: Duration = Duration::from_secs(100);
@@ -67,6 +67,13 @@ impl Server {
         server.ready().await?;
         server.empty_bytes = server.resident_bytes()?;
         Ok(server)
+    }
+
+    /// An empty tonic server on the same cores.
+    pub async fn empty_twin(&self) -> Result<Self> {
+        let (server, cli) = (std::env::current_exe()?, self.cli.clone());
+        let programs = Programs { product: Product::Empty, server, cli };
+        Self::start(&programs, Durability::InMemory, &self.launch.cores).await
     }
 
     /// Ends the process and starts another on its files. Returns how long that took to be ready.
@@ -166,6 +173,7 @@ fn invocation(
     let (ip, port) = (address.ip(), address.port());
     match product {
         Product::Zset => (format!("--listen {address} {zset_storage}"), "listening on"),
+        Product::Empty => (format!("--empty-server {address}"), empty::READY_LINE),
         // The two spaces give `--save` an empty argument: no snapshots.
         Product::Redis | Product::Valkey => (
             format!("--bind {ip} --port {port} --save  {peer_storage}"),

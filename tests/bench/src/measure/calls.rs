@@ -5,11 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::{time::sleep, try_join};
 
-use super::Timing;
+use super::{Sample, Timing};
 use crate::{
     check,
     host::Server,
@@ -19,8 +19,7 @@ use crate::{
 
 /// Probing without a pause would take the server's one core from the command under test.
 const PROBE_PAUSE: Duration = Duration::from_millis(1);
-/// Long enough for a waiter's request to arrive and block.
-const BLOCK_PAUSE: Duration = Duration::from_millis(1);
+const CALLS_A_TURN: usize = 200;
 
 /// Each caller gets an equal share of `operations`.
 pub async fn run<W: Wire>(
@@ -74,33 +73,20 @@ pub async fn stall<W: Wire>(
     Ok((timing, worker.answers(operations)?))
 }
 
-/// `operations` are pairs: a command that blocks, and one that wakes it from another connection.
-pub async fn wake_up<W: Wire>(
+/// The median call over that to an empty tonic server. The two take turns, so that whatever else
+/// the machine does weighs on both.
+pub async fn over_empty<W: Wire>(
     server: &Server,
     operations: &[Operation],
-) -> Result<(Timing, Vec<Answer>)> {
-    ensure!(operations.len().is_multiple_of(2), "a wake-up row needs two commands");
-    let calls = encode::<W>(operations)?;
-    let (mut waiter, mut waker) = warm_pair::<W>(server).await?;
-    let timing = Timing::of(server, async {
-        let mut latencies = Vec::new();
-        for pair in calls.chunks(2) {
-            let wait = async { waiter.call(&pair[0]).await.map(|()| Instant::now()) };
-            let wake = async {
-                sleep(BLOCK_PAUSE).await;
-                let sent = Instant::now();
-                waker.call(&pair[1]).await.map(|()| sent)
-            };
-            let (woken, sent) = try_join!(wait, wake)?;
-            ensure!(woken > sent, "the first command did not block");
-            latencies.push(woken - sent);
-        }
-        Ok(latencies)
-    })
-    .await?;
-    let side = |first| operations[first..].iter().step_by(2).cloned().collect::<Vec<_>>();
-    let pairs = waiter.answers(&side(0))?.into_iter().zip(waker.answers(&side(1))?);
-    Ok((timing, pairs.flat_map(<[_; 2]>::from).collect()))
+) -> Result<(Sample, Vec<Answer>)> {
+    let (calls, empty) = (encode::<W>(operations)?, server.empty_twin().await?);
+    let (mut ours, mut theirs) = (warm_pair::<W>(server).await?.0, warm_pair::<W>(&empty).await?.0);
+    let (mut latencies, mut floor) = (Vec::new(), Vec::new());
+    for calls in calls.chunks(CALLS_A_TURN) {
+        latencies.extend(in_turn(&mut ours, calls).await?);
+        floor.extend(in_turn(&mut theirs, calls).await?);
+    }
+    Ok((Sample::slowdown(latencies, floor, 50)?, ours.answers(operations)?))
 }
 
 pub(super) fn encode<W: Wire>(operations: &[Operation]) -> Result<Vec<W::Call>> {

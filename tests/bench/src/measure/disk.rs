@@ -2,12 +2,12 @@
 
 use std::{fs, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{
     Sample,
     calls::{encode, in_turn, timed, warm_pair},
-    percentiles, untimed,
+    untimed,
 };
 use crate::{
     check,
@@ -49,7 +49,7 @@ pub async fn snapshot_slowdown<W: Wire>(
         tokio::time::sleep(POLL_INTERVAL).await;
     }
     let quiet_log = log_files(server)?;
-    let quiet = percentiles(in_turn(&mut writer, &calls).await?);
+    let quiet = in_turn(&mut writer, &calls).await?;
     let answers = writer.answers(writes)?;
     anyhow::ensure!(log_files(server)? == quiet_log, "a snapshot began in the quiet part");
 
@@ -69,9 +69,7 @@ pub async fn snapshot_slowdown<W: Wire>(
     }
     let sent: Vec<_> = writes.iter().cycle().take(latencies.len()).cloned().collect();
     check::ensure_no_errors(&sent, &writer.answers(&sent)?)?;
-    let busy = percentiles(latencies);
-    let value = busy(99).zip(quiet(99)).map(|(busy, quiet)| busy / quiet).context("no writes")?;
-    Ok((Sample { value, p50: busy(50), p99: busy(99), ..Sample::default() }, answers))
+    Ok((Sample::slowdown(latencies, quiet, 99)?, answers))
 }
 
 fn log_files(server: &Server) -> Result<Vec<String>> {

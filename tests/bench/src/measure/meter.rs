@@ -1,6 +1,9 @@
 //! The clocks around a timed part.
 
-use std::time::{Duration, Instant};
+use std::{
+    ops::Add,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use nix::sys::{
@@ -32,6 +35,19 @@ impl Timing {
         let load_cpu = load_cpu_time()? - load_before;
         server.settle().await?;
         Ok(Self { wall, server_cpu: server.cpu_time()? - server_before, load_cpu, latencies })
+    }
+}
+
+impl Add for Timing {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            wall: self.wall + other.wall,
+            server_cpu: self.server_cpu + other.server_cpu,
+            load_cpu: self.load_cpu + other.load_cpu,
+            latencies: [self.latencies, other.latencies].concat(),
+        }
     }
 }
 

@@ -3,13 +3,15 @@
 mod calls;
 mod cli;
 mod disk;
+mod leases;
 mod meter;
 mod pipelined;
 mod typed_client;
+mod waking;
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 pub use self::{meter::Timing, pipelined::untimed};
 use crate::{
@@ -38,8 +40,9 @@ impl Unit {
             Measure::Elapsed
             | Measure::Stall { .. }
             | Measure::WakeUp
+            | Measure::Lateness
             | Measure::Restart { .. } => Self::Seconds,
-            Measure::SnapshotSlowdown => Self::Slowdown,
+            Measure::SnapshotSlowdown | Measure::OverEmptyHandler => Self::Slowdown,
             Measure::Memory => Self::Bytes,
             _ => Self::Rate,
         }
@@ -60,6 +63,15 @@ pub struct Sample {
     pub load_share: Option<f64>,
 }
 
+impl Sample {
+    /// How many times longer `latencies` are than the `usual` ones, at a percent.
+    fn slowdown(latencies: Vec<Duration>, usual: Vec<Duration>, percent: usize) -> Result<Self> {
+        let (measured, usual) = (percentiles(latencies), percentiles(usual));
+        let (slow, fast) = measured(percent).zip(usual(percent)).context("no calls")?;
+        Ok(Self { value: slow / fast, p50: measured(50), p99: measured(99), ..Self::default() })
+    }
+}
+
 /// Returns one answer for each operation.
 pub async fn round<W: Wire>(
     server: &mut Server,
@@ -77,7 +89,10 @@ pub async fn round<W: Wire>(
         Measure::Calls { callers } => calls::run::<W>(server, operations, callers).await?,
         Measure::Elapsed => calls::run::<W>(server, operations, 1).await?,
         Measure::Stall { probe } => calls::stall::<W>(server, operations, &probe.into()).await?,
-        Measure::WakeUp => calls::wake_up::<W>(server, operations).await?,
+        Measure::WakeUp => waking::run::<W>(server, operations, waking::sent).await?,
+        Measure::Lateness => waking::run::<W>(server, operations, waking::due).await?,
+        Measure::Leases => leases::run::<W>(server, operations).await?,
+        Measure::OverEmptyHandler => return calls::over_empty::<W>(server, operations).await,
         Measure::Cli { pipe } => cli::run(server, operations, pipe).await?,
         Measure::Memory => return memory::<W>(server, operations, size).await,
         Measure::Restart { clean } => return disk::restart::<W>(server, operations, clean).await,
@@ -85,11 +100,13 @@ pub async fn round<W: Wire>(
     };
 
     let percentile = percentiles(timing.latencies);
-    let (count, wall) = (operations.len() as f64, timing.wall.as_secs_f64());
+    let refills = if measure == Measure::Leases { operations.len() / 3 } else { 0 };
+    let (count, wall) = ((operations.len() - refills) as f64, timing.wall.as_secs_f64());
     let value = match measure {
         Measure::Elapsed => wall / count,
         Measure::Stall { .. } => percentile(100).unwrap_or(f64::NAN),
         Measure::WakeUp => percentile(50).unwrap_or(f64::NAN),
+        Measure::Lateness => percentile(99).unwrap_or(f64::NAN),
         _ => count / wall,
     };
     let sample = Sample {

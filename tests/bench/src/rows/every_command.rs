@@ -3,7 +3,7 @@
 //! A command that removes is paired with a refill, and both count. `z`, `lex` and `s` have the
 //! row's size. `y` and `t`, the second inputs, have at most 1,000 members, half of them shared.
 
-use super::{MILLION, Row, Scale, Scene, THOUSAND, fill};
+use super::{MILLION, Measure, Row, Scale, Scene, THOUSAND, fill};
 use crate::work::Kind;
 
 const SIZES: [(&str, usize); 3] = [("10", 10), ("1k", THOUSAND), ("1m", MILLION)];
@@ -89,12 +89,35 @@ const KEYS: &[Line] = &[
     ("exists", Point, "EXISTS z"),
     ("type", Point, "TYPE z"),
     ("object-encoding", Point, "OBJECT ENCODING z"),
+    ("memory-usage", Second, "MEMORY USAGE z"),
     ("rename", Few, "RENAME z out; RENAME out z"),
     ("copy", Whole, "COPY z out REPLACE"),
     ("del", Whole, "COPY z out; DEL out"),
     ("expire", Point, "EXPIRE z 100000"),
     ("ttl", Point, "TTL z"),
     ("persist", Few, "PERSIST z; EXPIRE z 100000"),
+];
+
+/// The peers lack these; `jobs` compares some with scripts. Read as times, all scores are long past.
+const OWN: &[Line] = &[
+    ("zmrank", Few, "ZMRANK z REV TIES MEMBERS 4 {other} {other} {other} {new}"),
+    ("zaround", Few, "ZAROUND z {member} REV TIES"),
+    ("zsum", Few, "ZSUM z {start} {stop}"),
+    ("zmove", Few, "ZMOVE z out MIN; ZMOVE out z MIN"),
+    ("zclaim", Few, "ZCLAIM z 600000; ZADD z {lowest}"),
+    ("ratelimit", Point, "RATELIMIT {user} 100 600000"),
+    // These come last: they leave expiries and other scores behind.
+    ("zschedule", Point, "ZSCHEDULE z IN {random} {member}"),
+    ("expire-members", Point, "MPEXPIRE z 600000 MEMBERS 1 {member}"),
+    ("member-ttl", Point, "MPTTL z MEMBERS 1 {member}"),
+    ("persist-members", Few, "MPERSIST z MEMBERS 1 {member}; MPEXPIRE z 600000 MEMBERS 1 {member}"),
+];
+
+/// Each repetition holds a job of its own, so only the largest size has enough.
+const WITH_TOKENS: &[Line] = &[
+    ("zack", Few, "ZCLAIM z 600000; ZACK z JOB TOKEN; ZADD z {next_entry}"),
+    ("zextend", Few, "ZCLAIM z 600000; ZEXTEND z 900000 JOB TOKEN; ZADD z {next_entry}"),
+    ("zrelease", Few, "ZCLAIM z 600000; ZRELEASE z 900000 JOB TOKEN; ZADD z {next_entry}"),
 ];
 
 /// Here the size is the number of keys, each with one member.
@@ -109,12 +132,16 @@ const NOT_ON_PEERS: [&str; 2] = ["sunioncard", "sdiffcard"];
 
 pub fn scenes(scale: Scale) -> Vec<Scene> {
     let mut scenes = Vec::new();
-    for (label, size) in SIZES {
-        let size = scale.size(size);
+    for (label, full_size) in SIZES {
+        let size = scale.size(full_size);
         let second = size.min(SECOND_INPUT_MAX_MEMBERS);
-        let row = |&(name, cost, template): &Line| {
-            let row = Row::new(&format!("every/{name}/{label}"), repeats(cost, size), template);
-            if NOT_ON_PEERS.contains(&name) { row.without_peers() } else { row.times(1.0) }
+        let alone = |&(name, cost, template): &Line| {
+            Row::new(&format!("every/{name}/{label}"), repeats(cost, size), template)
+                .without_peers()
+        };
+        let row = |line: &Line| match NOT_ON_PEERS.contains(&line.0) {
+            true => alone(line),
+            false => Row { on_peers: true, ..alone(line) }.times(1.0),
         };
         scenes.push(Scene {
             size,
@@ -130,6 +157,11 @@ pub fn scenes(scale: Scale) -> Vec<Scene> {
         });
         let fills = vec![fill("", Kind::Spread { keys: size }, 0, size)];
         scenes.push(Scene { size, fills, rows: KEYSPACE.iter().map(row).collect() });
+
+        let with_tokens = WITH_TOKENS.iter().filter(|_| full_size == MILLION);
+        let rows = with_tokens.map(|line| alone(line).by(Measure::Leases));
+        let rows = rows.chain(OWN.iter().map(alone)).collect();
+        scenes.push(Scene { size, fills: vec![fill("z", Kind::Ranked, 0, size)], rows });
     }
     scenes
 }

@@ -2,7 +2,9 @@
 
 use super::{
     Depth, MILLION,
-    Measure::{Calls, Cli, Elapsed, Memory, Pipelined, Stall, TypedClient, WakeUp},
+    Measure::{
+        Calls, Cli, Elapsed, Memory, OverEmptyHandler, Pipelined, Stall, TypedClient, WakeUp,
+    },
     PIPELINED, Row, Scale, Scene, THOUSAND, fill,
 };
 use crate::work::Kind;
@@ -34,6 +36,9 @@ fn row(name: &str, repeats: usize, template: &'static str) -> Row {
 
 /// Reads follow the writes, so that their replies also prove that the writes agreed.
 fn large_set(size: usize) -> Scene {
+    let over_empty = |name, template| {
+        row(name, 6_000, template).by(OverEmptyHandler).without_peers().under_times(1.1)
+    };
     let rows = vec![
         row("zadd-1m", 128_000, ZADD).times(4.0),
         row("zincrby-1m", 128_000, "ZINCRBY z {random} {member}").times(4.0),
@@ -53,8 +58,10 @@ fn large_set(size: usize) -> Scene {
         row("zunionstore-1m", 1, UNION).by(Elapsed).times(8.0),
         row("zinterstore-1m", 1, "ZINTERSTORE out 2 z y").by(Elapsed).times(8.0),
         row("stall-during-union", 1, UNION).by(Stall { probe: "ZCARD other" }).under_ms(10.0),
-        // Last, because racing callers leave different scores on each server.
+        // From here on the servers have different scores: callers race, or only zset runs.
         row("rpc-zadd-1m-50-callers", 32_000, ZADD).by(Calls { callers: 50 }).times(1.3),
+        over_empty("rpc-zadd-1m-over-empty", ZADD),
+        over_empty("rpc-zscore-1m-over-empty", "ZSCORE z {member}"),
     ];
     let fills = vec![
         fill("z", Kind::Random, 0, size),

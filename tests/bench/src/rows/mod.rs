@@ -3,13 +3,17 @@
 //! The rows of a scene run in order on one server, and each sees what those before it left.
 
 mod durable;
+mod equivalent;
 mod every_command;
 mod headline;
+mod jobs;
+mod width;
 
 use std::fmt;
 
 use anyhow::{Result, bail};
 
+use self::equivalent::Equivalent;
 use crate::work::{Fill, Kind};
 
 const THOUSAND: usize = 1_000;
@@ -46,6 +50,13 @@ pub enum Measure {
     Stall { probe: &'static str },
     /// The median time from sending the second command to the reply to the first, which blocks.
     WakeUp,
+    /// As `WakeUp`, but the p99 of the time from a job's falling due to the reply that holds it.
+    Lateness,
+    /// Commands a second, pipelined: all claims, then all commands with the `JOB TOKEN` that they
+    /// gave. The template's third command refills the queue, untimed.
+    Leases,
+    /// One caller's median own-RPC call, over that to an empty tonic handler.
+    OverEmptyHandler,
     /// ZADDs a second through zset-client's typed pipeline, which picks its own depth. The peers
     /// get this one, as in `Pipelined`.
     TypedClient(Depth),
@@ -90,6 +101,9 @@ pub struct Row {
     pub target: Option<Target>,
     /// False for a command that the peers lack.
     pub on_peers: bool,
+    /// What the peers run instead of `template`.
+    pub equivalent: Option<Equivalent>,
+    pub shares_loads_core: bool,
 }
 
 impl Row {
@@ -102,6 +116,8 @@ impl Row {
             durability: Durability::InMemory,
             target: None,
             on_peers: true,
+            equivalent: None,
+            shares_loads_core: false,
         }
     }
 
@@ -133,6 +149,14 @@ impl Row {
         Self { on_peers: false, ..self }
     }
 
+    fn against(self, equivalent: Equivalent) -> Self {
+        Self { equivalent: Some(equivalent), ..self }
+    }
+
+    fn on_the_loads_core_too(self) -> Self {
+        Self { shares_loads_core: true, ..self }
+    }
+
     pub fn needs_cli(&self) -> bool {
         matches!(self.measure, Measure::Cli { .. })
     }
@@ -149,6 +173,9 @@ impl fmt::Display for Row {
         match self.template {
             "" => write!(f, "the data as loaded")?,
             template => write!(f, "{} × `{template}`", self.repeats)?,
+        }
+        if let Some(Equivalent { template, .. }) = self.equivalent {
+            write!(f, " against `{template}`")?;
         }
         if self.measure != Measure::Pipelined(PIPELINED) {
             write!(f, ", {:?}", self.measure)?;
@@ -172,9 +199,10 @@ impl Scene {
         self.rows.iter().any(|row| row.measure == Measure::Memory)
     }
 
-    /// One server cannot be both in memory and durable.
-    fn split_by_durability(&self) -> impl Iterator<Item = Self> {
-        let runs = self.rows.chunk_by(|one, next| one.durability == next.durability);
+    /// A server's durability and its cores are settled when it starts.
+    fn split_by_server(&self) -> impl Iterator<Item = Self> {
+        let server = |row: &Row| (row.durability, row.shares_loads_core);
+        let runs = self.rows.chunk_by(move |one, next| server(one) == server(next));
         runs.map(|rows| {
             let mut fills = self.fills.clone();
             if fills.len() > 1 {
@@ -202,8 +230,8 @@ impl Scale {
 
     fn repeats(self, row: &Row) -> usize {
         match row.measure {
-            // Churn follows the size of the data.
-            Measure::Memory => row.repeats,
+            // Churn and growth follow the size of the data.
+            Measure::Memory | Measure::Stall { .. } => row.repeats,
             _ if self.quick => row.repeats.div_ceil(QUICK_REPEATS_DIVISOR).min(QUICK_MAX_REPEATS),
             _ => row.repeats * self.longer,
         }
@@ -212,8 +240,9 @@ impl Scale {
 
 /// The rows whose name contains one of `filters`, or all rows, with only the data they use.
 pub fn select(filters: &[String], scale: Scale) -> Result<Vec<Scene>> {
-    let mut scenes =
-        [headline::scenes, durable::scenes, every_command::scenes].map(|of| of(scale)).concat();
+    let groups =
+        [headline::scenes, durable::scenes, jobs::scenes, width::scenes, every_command::scenes];
+    let mut scenes = groups.map(|of| of(scale)).concat();
     let matches = |row: &Row, filter: &String| row.name.contains(&filter.to_lowercase());
     for filter in filters {
         if !scenes.iter().flat_map(|scene| &scene.rows).any(|row| matches(row, filter)) {
@@ -224,7 +253,7 @@ pub fn select(filters: &[String], scale: Scale) -> Result<Vec<Scene>> {
         scene.rows.retain(|row| filters.is_empty() || filters.iter().any(|it| matches(row, it)));
         scene.rows.iter_mut().for_each(|row| row.repeats = scale.repeats(row));
     }
-    Ok(scenes.iter().flat_map(Scene::split_by_durability).collect())
+    Ok(scenes.iter().flat_map(Scene::split_by_server).collect())
 }
 
 #[cfg(test)]
@@ -243,8 +272,15 @@ mod tests {
         }
         let mut missing = zset_proto::with_commands!(names);
         for scene in select(&[], QUICK).unwrap() {
-            for row in scene.rows.iter().filter(|row| row.measure != Measure::WakeUp) {
-                for operation in work::expand(row.template, row.repeats, scene.size, 0).unwrap() {
+            let waits = |row: &Row| matches!(row.measure, Measure::WakeUp | Measure::Lateness);
+            for row in scene.rows.iter().filter(|row| !waits(row)) {
+                let round = work::Round {
+                    number: 0,
+                    repeats: row.repeats.min(1),
+                    size: scene.size,
+                    seed: 0,
+                };
+                for operation in work::expand(row.template, round).unwrap() {
                     missing.remove(wire::translate(&operation).unwrap().kind.unwrap().name());
                 }
             }

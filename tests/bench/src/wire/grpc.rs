@@ -117,6 +117,9 @@ impl Wire for Grpc {
             zset_cli::Request::Blocking(Blocking::PopMin(request)) => {
                 Call { path: path!("BZPopMin"), body: frame(&request), decode: decode_waited_pop }
             }
+            zset_cli::Request::Blocking(Blocking::Claim(request)) => {
+                own_rpc(&Kind::Zclaim(request))
+            }
             _ => bail!("the benchmark has no call for {operation}"),
         })
     }

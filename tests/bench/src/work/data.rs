@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::Operation;
 
-const MEMBERS_A_COMMAND: usize = 100;
+pub const MEMBERS_A_COMMAND: usize = 100;
 const SCORE_STEP: usize = 1000;
 
 /// 16 bytes, different for each number and in no order.
@@ -14,6 +14,11 @@ pub fn member(number: usize) -> String {
     // Each step can be undone, so no two numbers collide.
     let mixed = (number as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     format!("{:016x}", (mixed ^ (mixed >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93))
+}
+
+/// Eight bytes that differ for each number and are in no order, after a prefix that all share.
+pub fn padded(number: usize, bytes: usize) -> String {
+    format!("{:p>bytes$}", format!("{:08x}", (number as u32).wrapping_mul(0x9e37_79b9)))
 }
 
 /// 16 bytes, in the order of the numbers.
@@ -42,6 +47,8 @@ pub enum Kind {
     Random,
     /// A sorted set of `name(n)`, all with score 0.
     Lex,
+    /// A sorted set of `padded(n, bytes)`, with random scores or all with score 0.
+    Padded { bytes: usize, tied: bool },
     /// A plain set.
     Set,
     /// So many sorted sets with random scores; `member(n)` is in `key(n % keys)`.
@@ -92,6 +99,10 @@ impl Fill {
             let _ = match self.kind {
                 Kind::Ranked => write!(text, " {} {}", score(number), member(number)),
                 Kind::Lex => write!(text, " 0 {}", name(number)),
+                Kind::Padded { bytes, tied } => {
+                    let score = if tied { 0 } else { random_score(rng, self.members.len()) };
+                    write!(text, " {score} {}", padded(number, bytes))
+                }
                 Kind::Set => write!(text, " {}", member(number)),
                 Kind::Random | Kind::Spread { .. } => {
                     write!(text, " {} {}", random_score(rng, self.members.len()), member(number))

@@ -6,8 +6,8 @@ mod template;
 use std::fmt;
 
 pub use self::{
-    data::{Fill, Kind},
-    template::expand,
+    data::{Fill, Kind, MEMBERS_A_COMMAND},
+    template::{Round, expand},
 };
 
 /// One command, or a transaction of several joined by ` & `. No word holds a space.
