@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Error, raw::Raw, transport::Connection};
+use crate::{Builder, Error, raw::Raw, transport::Connection};
 
 /// A connection to a zset server.
 ///
@@ -14,7 +14,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// Connects to `HOST:PORT` or `http://HOST:PORT`, giving up after five seconds.
+    /// Connects to `HOST:PORT`, `http://HOST:PORT` or `https://HOST:PORT`, with no options.
     ///
     /// ```
     /// # zset_client::doctest!(_client, {
@@ -25,7 +25,41 @@ impl Client {
     /// # });
     /// ```
     pub async fn connect(address: &str) -> Result<Self, Error> {
-        Ok(Self { connection: Connection::open(address).await? })
+        Self::builder(address).connect().await
+    }
+
+    /// Prepares a connection with a token, TLS or a client certificate.
+    ///
+    /// ```
+    /// # zset_client::doctest!(_client, {
+    /// # let server = zset_test_support::TestServer::start();
+    /// # let (address, token) = (server.address(), "example");
+    /// let client = zset_client::Client::builder(address).token(token).connect().await?;
+    /// client.ping().await?;
+    /// # });
+    /// ```
+    pub fn builder(address: impl Into<String>) -> Builder {
+        Builder::new(address.into())
+    }
+
+    /// A client on the same connection whose concurrent calls travel together, over one Pipeline
+    /// stream. Make it once, inside a Tokio runtime, and clone it: its clones share the stream.
+    ///
+    /// Results and errors stay the same. What could hold up the others keeps a call of its own:
+    /// lists, waits, work on whole sets, and requests above 8 KiB. When the stream breaks, the calls
+    /// in flight fail as [`Error::OutcomeUnknown`], and the next call opens another.
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// let client = client.auto_pipelined();
+    /// let likes = (0..100).map(|_| client.zincrby("likes", "post", 1.0).into_future());
+    /// futures_util::future::try_join_all(likes).await?;
+    /// assert_eq!(client.zscore("likes", "post").await?, Some(100.0));
+    /// # });
+    /// ```
+    #[must_use = "only the returned client's calls travel together"]
+    pub fn auto_pipelined(&self) -> Self {
+        Self { connection: self.connection.with_shared_stream() }
     }
 
     /// A client on the same connection whose calls each fail after `timeout`.

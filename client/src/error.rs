@@ -12,8 +12,8 @@ pub enum Error {
     /// The arguments are wrong, whatever the data. Fix the call.
     #[error("{0}")]
     Invalid(Failure),
-    /// The data or a limit stands in the way, such as a key of the other type or a full disk. The
-    /// same call fails until that changes.
+    /// The data, the token or a limit stands in the way, such as a key of the other type or full
+    /// memory. The same call fails until that changes.
     #[error("{0}")]
     Refused(Failure),
     /// A transaction's guard did not hold. Read again and decide anew.
@@ -72,9 +72,21 @@ impl Error {
         }
     }
 
-    pub(crate) fn bad_address(address: &str) -> Self {
-        let message = format!("the address {address:?} is not HOST:PORT or http://HOST:PORT");
+    /// Turns a failed command's reply into its error.
+    #[inline]
+    pub(crate) fn check(reply: v1::Reply) -> Result<v1::Reply, Self> {
+        match reply.kind {
+            Some(v1::reply::Kind::Error(error)) => Err(error.into()),
+            _ => Ok(reply),
+        }
+    }
+
+    pub(crate) fn bad_setup(message: String) -> Self {
         Self::Invalid(Failure::new(Code::InvalidArgument, message))
+    }
+
+    pub(crate) fn bad_tls(cause: &(dyn StdError + 'static)) -> Self {
+        Self::bad_setup(format!("cannot set up TLS: {}", root(cause)))
     }
 
     pub(crate) fn unreachable(address: &str, cause: &(dyn StdError + 'static)) -> Self {

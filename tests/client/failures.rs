@@ -17,9 +17,8 @@ async fn addresses() -> Outcome {
     let address = server.address();
     assert_eq!(Client::connect(&format!("http://{address}")).await?.ping().await?, "PONG");
 
-    let (https, redis) = (format!("https://{address}"), format!("redis://{address}"));
-    for bad in ["", "127.0.0.1", "127.0.0.1:port", "127.0.0.1:65536", ":1", "a b:1", &https, &redis]
-    {
+    let redis = format!("redis://{address}");
+    for bad in ["", "127.0.0.1", "127.0.0.1:port", "127.0.0.1:65536", ":1", "a b:1", &redis] {
         let error = Client::connect(bad).await.unwrap_err();
         assert!(matches!(error, Error::Invalid(_)), "{error:?}");
         assert!(error.to_string().contains(&format!("{bad:?}")), "{error}");

@@ -1,7 +1,10 @@
 //! The Rust client against a real server.
 
+mod access;
 mod batches;
 mod bounds;
+mod capacity;
+mod credentials;
 mod disk;
 mod every_way;
 mod examples;
@@ -13,6 +16,7 @@ mod leaderboards;
 mod manual;
 mod queues;
 mod sets;
+mod shared_stream;
 mod sorted_sets;
 mod waiting;
 mod watching;
@@ -22,7 +26,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use zset_client::{Client, Error};
+use zset_client::{Client, Error, Reason};
 use zset_test_support::{Config, TestClock, TestServer};
 
 type Outcome = Result<(), Error>;
@@ -47,4 +51,13 @@ async fn start_with_clock() -> (TestServer, Client, Arc<TestClock>) {
     let clock = Arc::new(TestClock::default());
     let (server, client) = start_with(Config { clock: clock.clone(), ..Config::default() }).await;
     (server, client, clock)
+}
+
+/// The reason of a call that must have been refused.
+#[track_caller]
+fn refusal<T: std::fmt::Debug>(result: Result<T, Error>) -> Reason {
+    match result {
+        Err(Error::Refused(failure)) => failure.reason.unwrap(),
+        other => panic!("{other:?}"),
+    }
 }

@@ -2,10 +2,15 @@
 
 use std::time::Duration;
 
+use tokio::task::JoinSet;
 use zset_client::{By, Client, Comparison, Error, Guard, Lex, Reason};
 use zset_test_support::TestServer;
 
-use crate::{Outcome, examples::blocks};
+use crate::{
+    Outcome,
+    credentials::{ADMIN, Credentials},
+    examples::blocks,
+};
 
 #[test]
 fn the_manual_shows_the_code_that_runs_here() {
@@ -63,6 +68,17 @@ async fn the_manual_from_top_to_bottom() -> Outcome {
     }
     assert_eq!(client.zcard("players").await?, 100_000);
 
+    let shared = client.auto_pipelined();
+    let mut tasks = JoinSet::new();
+    for _ in 0..100 {
+        let client = shared.clone();
+        tasks.spawn(async move { client.zincrby("visits", "home", 1.0).await });
+    }
+    for visits in tasks.join_all().await {
+        visits?;
+    }
+    assert_eq!(client.zscore("visits", "home").await?, Some(100.0));
+
     let transfer = (client.zincrby("board", "ada", -10.0), client.zincrby("board", "bob", 10.0));
     let can_pay = Guard::score("board", "ada", Comparison::Ge, 10.0);
     match client.transaction(transfer).guard(can_pay).await {
@@ -75,5 +91,22 @@ async fn the_manual_from_top_to_bottom() -> Outcome {
     let error = client.sadd("board", ["ada"]).await.unwrap_err();
     assert!(matches!(error, Error::Refused(_)));
     assert_eq!(error.reason(), Some(Reason::WrongType));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_guarded_server() -> Outcome {
+    let files = Credentials::new();
+    let server = TestServer::start_with(files.tokens_and_mutual_tls());
+    let (address, token, folder) = (server.address(), ADMIN, files.0.path());
+
+    let client = Client::builder(format!("https://{address}"))
+        .token(token)
+        .ca_file(folder.join("ca.pem"))
+        .server_name("zset.test")
+        .client_certificate(folder.join("client.pem"), folder.join("client.key"))
+        .connect()
+        .await?;
+    assert_eq!(client.info().await?.keys, 0);
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use zset_client::{Claim, Error, Reason, Scheduled, Side, Verdict};
+use zset_client::{Claim, Error, Guard, Reason, Scheduled, Side, Verdict};
 
 use crate::{
     Outcome, START,
@@ -119,5 +119,30 @@ async fn rate_limiting() -> Outcome {
     assert_eq!(facts(all.clone().await?), (false, 2, Some(Duration::from_secs(45))));
     clock.advance(45_000);
     assert_eq!(facts(all.await?), (true, 0, Some(Duration::ZERO)));
+    Ok(())
+}
+
+#[tokio::test]
+async fn only_the_holder_of_a_claim_commits_a_result() -> Outcome {
+    let (_server, client, clock) = start_with_clock().await;
+    client.zschedule("q", ["job"], Duration::ZERO).await?;
+    let late = client.zclaim("q", MINUTE).await?.remove(0);
+    clock.advance(60_001);
+    let holder = client.zclaim("q", MINUTE).await?.remove(0);
+    let finish = |claim: &Claim| {
+        let steps = (client.zincrby("done", "job", 1.0), client.zack("q", [claim]));
+        client.transaction(steps).guard(Guard::claim("q", claim))
+    };
+    assert_eq!(finish(&late).await, Err(Error::GuardFailed { guard: 0 }));
+    assert_eq!(finish(&holder).await?, (1.0, 1));
+    Ok(())
+}
+
+#[tokio::test]
+async fn no_claims_do_nothing() -> Outcome {
+    let (_server, client) = start().await;
+    let none = client.zclaim("q", MINUTE).await?;
+    assert_eq!((client.zack("q", &none).await?, client.zrelease("q", &none).await?), (0, 0));
+    assert!(client.zextend("q", &none, MINUTE).await?.held.is_empty());
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use zset_proto::v1::{self, guard::Condition};
 
-use crate::values::signed;
+use crate::{Receipt, values::signed};
 
 /// A condition on one key. See [`Client::transaction`](crate::Client::transaction).
 #[derive(Debug, Clone, PartialEq)]
@@ -44,6 +44,11 @@ impl Guard {
     pub fn cardinality(key: impl Into<String>, comparison: Comparison, value: u64) -> Self {
         let (comparison, value) = (comparison.number(), Some(signed(value)));
         Self::new(key, Condition::Cardinality(v1::CardinalityGuard { comparison, value }))
+    }
+
+    /// The claim still holds its job, so that a worker that comes late commits nothing.
+    pub fn claim(key: impl Into<String>, claim: impl Into<Receipt>) -> Self {
+        Self::new(key, Condition::Claim(claim.into().0))
     }
 
     fn new(key: impl Into<String>, condition: Condition) -> Self {

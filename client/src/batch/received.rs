@@ -2,10 +2,7 @@
 
 use std::collections::VecDeque;
 
-use zset_proto::{
-    Response,
-    v1::{Reply, reply::Kind},
-};
+use zset_proto::{Response, v1::Reply};
 
 use crate::Error;
 
@@ -19,8 +16,7 @@ pub struct Received {
 impl Received {
     pub(super) fn next_reply(&mut self) -> Result<Reply, Error> {
         match self.replies.pop_front() {
-            Some(Reply { kind: Some(Kind::Error(error)) }) => Err(error.into()),
-            Some(reply) => Ok(reply),
+            Some(reply) => Error::check(reply),
             None => Err(self.failure.clone().unwrap_or_else(Error::bad_reply)),
         }
     }

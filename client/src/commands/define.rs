@@ -1,6 +1,9 @@
 //! How a command is defined: one row of a table, and one method of `Client` that builds it.
 
-use futures_util::TryStreamExt;
+use futures_util::{
+    TryFutureExt, TryStreamExt,
+    future::{BoxFuture, Either},
+};
 
 use crate::{Client, Error, Streamed, transport::Rpc};
 
@@ -19,11 +22,19 @@ pub trait Command {
     }
 }
 
-/// Calls the command's own RPC and reads all of the reply.
-pub(super) async fn run<C: Command>(
-    client: &Client,
+/// Chooses the route before boxing, as a shared call's future is far the smaller.
+pub(super) fn run<'a, C: Command + 'a>(
+    client: &'a Client,
     request: C::Request,
-) -> Result<C::Output, Error> {
+) -> BoxFuture<'a, Result<C::Output, Error>> {
+    match client.connection.share(request) {
+        Either::Left(call) => Box::pin(call.map_ok(C::decode)),
+        Either::Right(request) => Box::pin(run_alone::<C>(client, request)),
+    }
+}
+
+/// Calls the command's own RPC and reads all of the reply.
+async fn run_alone<C: Command>(client: &Client, request: C::Request) -> Result<C::Output, Error> {
     let mut responses = client.connection.call(request).await?;
     let mut output = C::decode(responses.try_next().await?.ok_or_else(Error::bad_reply)?);
     while let Some(chunk) = responses.try_next().await? {
@@ -77,7 +88,7 @@ macro_rules! commands {
             // Inlined, so that a program compiles only the calls it makes.
             #[inline]
             fn into_future(self) -> Self::IntoFuture {
-                Box::pin($crate::commands::define::run::<Self>(self.client, self.request))
+                $crate::commands::define::run::<Self>(self.client, self.request)
             }
         }
     )*};

@@ -13,6 +13,8 @@ commands! {
     Type(key_type, TypeRequest) -> Option<KeyType> = |reply| KeyType::from_schema(reply.r#type());
     ObjectEncoding(object_encoding, ObjectEncodingRequest) -> Option<String> =
         |reply| reply.encoding;
+    MemoryUsage(memory_usage, MemoryUsageRequest) -> Option<u64> =
+        |reply| reply.size.map(i64::unsigned_abs);
     Rename(rename, RenameRequest) -> bool = |reply| reply.renamed();
     CopyKey(copy, CopyRequest) -> bool = |reply| reply.copied();
     DbSize(dbsize, DbSizeRequest) -> u64 = |reply| count(reply.count);
@@ -73,6 +75,18 @@ impl Client {
     /// ```
     pub fn object_encoding(&self, key: impl Into<String>) -> ObjectEncoding<'_> {
         ObjectEncoding { client: self, request: v1::ObjectEncodingRequest { key: key.into() } }
+    }
+
+    /// Tells how many bytes of memory a key holds. Refused in a transaction.
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// client.sadd("tags", ["red", "new"]).await?;
+    /// assert!(client.memory_usage("tags").await? > Some(0));
+    /// # });
+    /// ```
+    pub fn memory_usage(&self, key: impl Into<String>) -> MemoryUsage<'_> {
+        MemoryUsage { client: self, request: v1::MemoryUsageRequest { key: key.into() } }
     }
 
     /// Gives a key another name. False if [`nx`](Rename::nx) found that name taken.

@@ -22,7 +22,8 @@ commands! {
 impl Client {
     /// Allows at most `limit` calls in any `window`. A refused call uses up nothing.
     ///
-    /// Only this command may write the key, always with the same window. The key expires by itself.
+    /// Only this command may write the key, which expires by itself. Every allowed call counts in
+    /// every window that is used on a key, so give each rule its own.
     ///
     /// ```
     /// # zset_client::doctest!(client, {

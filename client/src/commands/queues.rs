@@ -25,7 +25,7 @@ commands! {
 
 /// Delay queues. A job is delivered at least once, and all times are by the server's clock.
 ///
-/// An empty list of claims is refused, as is any empty list.
+/// An empty list of claims does nothing, so what `zclaim` gave can be passed on as it is.
 impl Client {
     /// Makes jobs due after a `Duration` or at a `SystemTime`. That ends any claim on them.
     ///

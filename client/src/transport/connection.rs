@@ -2,13 +2,14 @@
 
 use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
 
-use futures_util::{Stream, TryStreamExt, stream};
-use http::uri::{PathAndQuery, Scheme, Uri};
+use futures_util::{Stream, TryStreamExt, future::Either, stream};
+use http::uri::{PathAndQuery, Uri};
 use tokio::time::{sleep, timeout};
 use tonic::{
     Request, Status,
     client::Grpc,
-    transport::{Channel, Endpoint},
+    metadata::AsciiMetadataValue,
+    transport::{Channel, ClientTlsConfig, Endpoint},
 };
 use tonic_prost::ProstCodec;
 use zset_proto::{MAX_REQUEST_BYTES, Reason, v1};
@@ -17,6 +18,7 @@ use super::{
     Rpc,
     latest::latest,
     responses::{Monitor, Responses},
+    shared::{MAX_COMMAND_BYTES, SharedStream},
 };
 use crate::Error;
 
@@ -36,13 +38,24 @@ const MAX_FRAME_BYTES: u32 = 256 << 10;
 pub(crate) struct Connection {
     channel: Channel,
     address: Arc<str>,
+    authorization: Option<AsciiMetadataValue>,
     timeout: Option<Duration>,
+    shared: Option<SharedStream>,
 }
 
 impl Connection {
-    pub async fn open(address: &str) -> Result<Self, Error> {
-        let uri = parse_address(address).ok_or_else(|| Error::bad_address(address))?;
-        let channel = Endpoint::from(uri)
+    pub async fn open(
+        address: &str,
+        uri: Uri,
+        tls: Option<ClientTlsConfig>,
+        authorization: Option<AsciiMetadataValue>,
+    ) -> Result<Self, Error> {
+        let mut endpoint = Endpoint::from(uri);
+        if let Some(tls) = tls {
+            endpoint = (endpoint.tls_config(tls.timeout(CONNECT_TIMEOUT)))
+                .map_err(|error| Error::bad_tls(&error))?;
+        }
+        let channel = endpoint
             .connect_timeout(CONNECT_TIMEOUT)
             .tcp_nodelay(true)
             .tcp_keepalive(Some(TCP_KEEPALIVE))
@@ -52,11 +65,38 @@ impl Connection {
             .connect()
             .await
             .map_err(|error| Error::unreachable(address, &error))?;
-        Ok(Self { channel, address: address.into(), timeout: None })
+        Ok(Self { channel, address: address.into(), authorization, timeout: None, shared: None })
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout.min(MAX_TIMEOUT)), ..self.clone() }
+    }
+
+    pub fn with_shared_stream(&self) -> Self {
+        let carrier = Self { timeout: None, shared: None, ..self.clone() };
+        Self { shared: Some(SharedStream::spawn(carrier)), ..self.clone() }
+    }
+
+    /// The call over the shared stream, or the request back if it needs a call of its own.
+    #[inline]
+    pub fn share<R: Rpc>(
+        &self,
+        request: R,
+    ) -> Either<impl Future<Output = Result<R::Response, Error>>, R> {
+        let shared = self.shared.as_ref().filter(|_| request.encoded_len() <= MAX_COMMAND_BYTES);
+        let Some(shared) = shared else { return Either::Right(request) };
+        let command = match request.into_brief() {
+            Either::Left(command) => command,
+            Either::Right(request) => return Either::Right(request),
+        };
+        Either::Left(async move {
+            let call = pin!(shared.call(command));
+            let reply = match self.timeout {
+                Some(limit) => timeout(limit, call).await.map_err(|_| Error::timed_out())?,
+                None => call.await,
+            };
+            R::response(Error::check(reply?)?).ok_or_else(Error::bad_reply)
+        })
     }
 
     /// Sends one request. On the wire, a unary reply is a stream of one message.
@@ -71,7 +111,10 @@ impl Connection {
     }
 
     pub async fn unary<R: Rpc>(&self, request: R) -> Result<R::Response, Error> {
-        let responses = self.call(request).await?;
+        let responses = match self.share(request) {
+            Either::Left(call) => return call.await,
+            Either::Right(request) => self.call(request).await?,
+        };
         let last = responses.try_fold(None, async |_, response| Ok(Some(response))).await?;
         last.ok_or_else(Error::bad_reply)
     }
@@ -108,6 +151,9 @@ impl Connection {
         let deadline = self.timeout.map(|timeout| Box::pin(sleep(timeout + wait.min(MAX_TIMEOUT))));
         let mut monitor = Monitor { address: self.address.clone(), deadline };
         let mut request = Request::new(requests);
+        if let Some(authorization) = &self.authorization {
+            request.metadata_mut().insert("authorization", authorization.clone());
+        }
         // Told a deadline, the server would end the wait ahead of it.
         if let Some(timeout) = self.timeout.filter(|_| wait.is_zero()) {
             request.set_timeout(timeout);
@@ -122,13 +168,4 @@ impl Connection {
                 .await?;
         Ok(Responses { messages: Some(response.into_inner()), monitor })
     }
-}
-
-/// Refuses `https`, which would otherwise be spoken in clear text.
-fn parse_address(address: &str) -> Option<Uri> {
-    let is_url = address.contains("://");
-    let uri: Uri =
-        if is_url { address.parse() } else { format!("http://{address}").parse() }.ok()?;
-    let has_host = uri.host().is_some_and(|host| !host.is_empty());
-    (uri.scheme() == Some(&Scheme::HTTP) && has_host && uri.port().is_some()).then_some(uri)
 }

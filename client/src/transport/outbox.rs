@@ -5,8 +5,8 @@ use std::{collections::VecDeque, mem};
 use prost::encoding::message;
 use zset_proto::v1;
 
-/// Large enough that framing costs nothing, small enough that the server starts early. A command
-/// that is larger travels alone.
+/// Large enough that framing costs nothing, small enough that the server starts early, and far
+/// too small to pass its limits on commands and items. A command that is larger travels alone.
 const MESSAGE_BYTES: usize = 64 << 10;
 
 /// Commands waiting to be sent.

@@ -1,10 +1,13 @@
 //! Which RPC each request belongs to.
 
+use futures_util::future::Either;
 use prost::Message;
-use zset_proto::{v1, with_commands};
+use zset_proto::{Response, v1, with_commands};
+
+use super::brief::Brief;
 
 /// The request of an RPC.
-pub trait Rpc: Message + 'static {
+pub trait Rpc: Message + Sized + 'static {
     type Response: Message + Default + 'static;
     const PATH: &'static str;
 
@@ -12,10 +15,20 @@ pub trait Rpc: Message + 'static {
     fn wait(&self) -> Option<prost_types::Duration> {
         None
     }
+
+    /// The request as a command if it may share a stream, or else as it is.
+    fn into_brief(self) -> Either<v1::Command, Self> {
+        Either::Right(self)
+    }
+
+    /// The response in the reply to such a command.
+    fn response(_reply: v1::Reply) -> Option<Self::Response> {
+        None
+    }
 }
 
 macro_rules! rpc {
-    ($name:literal, $request:ident, $response:ident $(, $wait:ident)?) => {
+    ($name:literal, $request:ident, $response:ident $(, $wait:ident)? $(; $($more:item)+)?) => {
         impl Rpc for v1::$request {
             type Response = v1::$response;
             const PATH: &'static str = concat!("/zset.v1.ZSetService/", $name);
@@ -23,16 +36,28 @@ macro_rules! rpc {
             $(fn wait(&self) -> Option<prost_types::Duration> {
                 self.$wait
             })?
+
+            $($($more)+)?
         }
     };
 }
 
 macro_rules! command_rpc {
     ($name:literal, ZClaimRequest, $response:ident) => {
-        rpc!($name, ZClaimRequest, $response, wait);
+        command_rpc!($name, ZClaimRequest, $response, wait);
     };
-    ($($row:tt)*) => {
-        rpc!($($row)*);
+    ($($row:tt),*) => {
+        rpc!($($row),*;
+            #[inline]
+            fn into_brief(self) -> Either<v1::Command, Self> {
+                if self.is_brief() { Either::Left(self.into()) } else { Either::Right(self) }
+            }
+
+            #[inline]
+            fn response(reply: v1::Reply) -> Option<Self::Response> {
+                Response::from_reply(reply)
+            }
+        );
     };
 }
 
@@ -54,4 +79,9 @@ rpc!("Pipeline", PipelineRequest, PipelineResponse);
 impl Rpc for v1::BackupRequest {
     type Response = v1::BackupResponse;
     const PATH: &'static str = "/zset.v1.AdminService/Backup";
+}
+
+impl Rpc for v1::InfoRequest {
+    type Response = v1::InfoResponse;
+    const PATH: &'static str = "/zset.v1.AdminService/Info";
 }
