@@ -29,7 +29,8 @@ fn round_trip(script: &str, probe: &str) {
     let expected = source.feed("--json", probe).success();
     for (format, file) in FORMATS.into_iter().zip(files) {
         let copy = Cli::start_at(&clock);
-        copy.feed(&format!("import - --format {format}"), &file).success();
+        let imported = copy.feed(&format!("import - --format {format}"), &file);
+        assert_eq!(imported.status, 0, "{imported:?}");
         assert!(copy.run(&format!("export --format {format}")).success() == file, "{format}");
         assert!(copy.ask(probe) == expected, "{format}");
     }

@@ -58,6 +58,13 @@ fn what_is_skipped_or_assumed_is_said() {
 }
 
 #[test]
+fn keys_that_look_alike_stay_apart_with_a_remark() {
+    let outcome = Cli::start().feed("import -", "key,member\ncup,a\nCup,b\n");
+    assert_eq!(outcome.stdout, "Imported 2 keys with 2 members.\n");
+    assert_eq!(outcome.stderr, "zset-cli: the keys \"Cup\" and \"cup\" are kept apart\n");
+}
+
+#[test]
 fn a_doubtful_number_is_settled_by_the_flag_or_by_another_number() {
     let cli = Cli::start();
     for (flags, file, score) in [

@@ -14,6 +14,11 @@ fn the_examples_of_transfers_print_what_is_shown() {
     check("moving.md");
 }
 
+#[test]
+fn the_examples_of_operations_print_what_is_shown() {
+    check("operations.md");
+}
+
 fn check(document: &str) {
     let manual = fs::read_to_string(format!("{REPOSITORY}/docs/{document}")).unwrap();
     let (cli, folder) = (Cli::start(), tempfile::tempdir().unwrap());

@@ -17,6 +17,7 @@ mod commands;
 mod options;
 mod output;
 mod reply;
+mod server;
 mod session;
 mod syntax;
 mod transfer;

@@ -2,9 +2,7 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use zset_client::{Client, Error};
-
-use crate::{output::Format, transfer::Transfer};
+use crate::{output::Format, server::Server, transfer::Transfer};
 
 /// Runs Redis commands on a zset server.
 ///
@@ -12,14 +10,9 @@ use crate::{output::Format, transfer::Transfer};
 /// terminal. `zset-cli help` lists the commands, and `zset-cli help COMMAND` describes one.
 #[derive(Debug, clap::Parser)]
 #[command(name = "zset-cli", version, args_override_self = true, disable_help_subcommand = true)]
-#[command(subcommand_value_name = "TRANSFER", subcommand_help_heading = "Transfers")]
-#[command(
-    override_usage = "zset-cli [OPTIONS] [COMMAND]...\n       zset-cli [OPTIONS] <TRANSFER> ..."
-)]
+#[command(subcommand_value_name = "TOOL", subcommand_help_heading = "Tools")]
+#[command(override_usage = "zset-cli [OPTIONS] [COMMAND]...\n       zset-cli [OPTIONS] <TOOL> ...")]
 pub struct Options {
-    #[command(flatten)]
-    pub(crate) server: Server,
-
     /// Print one line of JSON for each command
     #[arg(long, group = "format")]
     json: bool,
@@ -40,23 +33,19 @@ pub struct Options {
     #[arg(trailing_var_arg = true)]
     pub(crate) command: Vec<OsString>,
 
+    #[command(flatten, next_help_heading = "Connection")]
+    pub(crate) server: Server,
+
     #[command(subcommand)]
-    pub(crate) transfer: Option<Transfer>,
+    pub(crate) tool: Option<Tool>,
 }
 
-/// How to reach the server. Its flags are global, so that they may also follow a transfer.
-#[derive(Debug, clap::Args)]
-pub struct Server {
-    /// The server's address
-    #[arg(long, global = true, env = "ZSET_ADDR", value_name = "HOST:PORT")]
-    #[arg(default_value = zset_proto::DEFAULT_ADDRESS)]
-    pub addr: String,
-}
-
-impl Server {
-    pub async fn connect(&self) -> Result<Client, Error> {
-        Client::connect(&self.addr).await
-    }
+#[derive(Debug, clap::Subcommand)]
+pub enum Tool {
+    #[command(flatten)]
+    Transfer(Transfer),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Options {

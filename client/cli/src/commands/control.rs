@@ -1,4 +1,4 @@
-//! Commands that the command line answers itself: the parts of a transaction, and help.
+//! Commands that are no `Command` of the schema: the parts of a transaction, INFO and help.
 
 use std::fmt::Write;
 
@@ -34,6 +34,10 @@ pub fn guard(args: &mut Arguments) -> Result<Parsed> {
             let (member, comparison) = (Some(args.text()?), args.one_of(COMPARISONS)?.into());
             Ok(Condition::Score(v1::ScoreGuard { member, comparison, value: Some(args.float()?) }))
         }),
+        ("CLAIM", |args| {
+            let (member, token) = (Some(args.text()?), Some(args.text()?));
+            Ok(Condition::Claim(v1::Claim { member, token, ..Default::default() }))
+        }),
         ("CARD", |args| {
             let (comparison, value) = (args.one_of(COMPARISONS)?.into(), Some(args.integer()?));
             Ok(Condition::Cardinality(v1::CardinalityGuard { comparison, value }))
@@ -41,6 +45,10 @@ pub fn guard(args: &mut Arguments) -> Result<Parsed> {
     ];
     let (key, read) = (args.text()?, args.one_of(CONDITIONS)?);
     local(Request::Guard(v1::Guard { key, condition: Some(read(args)?) }))
+}
+
+pub fn info(args: &mut Arguments) -> Result<Parsed> {
+    local(Request::Info(args.optional(Arguments::word)?.unwrap_or_default().to_ascii_lowercase()))
 }
 
 pub fn help(args: &mut Arguments) -> Result<Parsed> {

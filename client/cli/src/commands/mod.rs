@@ -37,6 +37,8 @@ pub enum Request {
     Blocking(Blocking),
     /// A range to show until the user stops it.
     Watch(v1::ZWatchRequest),
+    /// The server's figures whose names contain this.
+    Info(String),
     Multi,
     /// A condition for the open transaction.
     Guard(v1::Guard),

@@ -282,7 +282,7 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
         row("MULTI", |_| control::local(Request::Multi), "", "Starts queueing commands."),
         row("GUARD", control::guard,
             "key EXISTS | MISSING | HAS member | LACKS member | SCORE member EQ|NE|LT|LE|GT|GE \
-             score | CARD EQ|NE|LT|LE|GT|GE count",
+             score | CARD EQ|NE|LT|LE|GT|GE count | CLAIM member token",
             "After MULTI: EXEC runs nothing unless this holds."),
         row("EXEC", |_| control::local(Request::Exec), "",
             "Runs the queued commands: all of them or none."),
@@ -290,6 +290,8 @@ pub static GROUPS: &[(&str, &[Spec])] = &[
     ]),
     ("Other", &[
         row("PING", keys::ping, "[message]", "Checks that the server answers."),
+        row("INFO", control::info, "[word]",
+            "Lists the server's figures, or those with the word in their name."),
         row("HELP", control::help, "[command]", "Lists the commands, or describes one."),
         row("QUIT", |_| control::local(Request::Quit), "", "Stops reading commands."),
         row("EXIT", |_| control::local(Request::Quit), "", "The same as QUIT."),

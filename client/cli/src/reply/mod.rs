@@ -1,6 +1,7 @@
 //! The server's replies, as the values that Redis would send.
 
 mod digits;
+mod info;
 mod score;
 mod shape;
 

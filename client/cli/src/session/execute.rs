@@ -10,7 +10,7 @@ use super::{
     Fault,
     plan::{Plan, Step},
 };
-use crate::{Blocking, Shape, Value, options::Server, output::Printer};
+use crate::{Blocking, Shape, Value, output::Printer, server::Server};
 
 /// The connection, made on first use. After a break the client connects again by itself.
 pub struct Link<'a> {
@@ -23,7 +23,7 @@ impl<'a> Link<'a> {
         Self { server, client: None }
     }
 
-    pub async fn client(&mut self) -> Result<&Client, Error> {
+    pub async fn client(&mut self) -> Result<&Client, Fault> {
         let client = match self.client.take() {
             Some(client) => client,
             None => self.server.connect().await?,
@@ -67,6 +67,10 @@ impl<'a> Link<'a> {
                     outcome => outcome?,
                 }
             }
+            Step::Info(filter) => match self.client().await?.info().await {
+                Ok(info) => printer.value(&Value::info(&info, &filter))?,
+                Err(error) => print_refusal(error, printer)?,
+            },
             Step::Quit => {}
         }
         Ok(())

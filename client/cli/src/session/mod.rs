@@ -11,22 +11,27 @@ mod script;
 
 use std::{
     ffi::OsString,
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     process::ExitCode,
 };
 
+use clap::CommandFactory;
 use execute::Link;
 use plan::Planner;
 
 use crate::{
     Options, ParseError,
+    options::Tool,
     output::{CLOSED_PIPE_STATUS, Printer, report},
     parse,
+    server::ConnectError,
 };
 
 /// What ends a run, unlike an error in a reply.
 #[derive(Debug, thiserror::Error)]
 enum Fault {
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
     #[error(transparent)]
     Server(#[from] zset_client::Error),
     #[error("the server ended the call without a reply (outcome unknown)")]
@@ -45,8 +50,10 @@ enum Fault {
 
 /// Runs the program. The status is a failure if any command of the arguments or of a script failed.
 pub async fn run(options: Options) -> ExitCode {
-    if let Some(transfer) = options.transfer {
-        return transfer.run(&options.server).await;
+    match options.tool {
+        Some(Tool::Transfer(transfer)) => return transfer.run(&options.server).await,
+        Some(Tool::Completions { shell }) => return print_completions(shell),
+        None => {}
     }
     let on_terminal = io::stdout().is_terminal();
     let mut printer = Printer::new(options.format(on_terminal), on_terminal);
@@ -77,6 +84,14 @@ pub async fn run(options: Options) -> ExitCode {
         }
     }
     if interactive || printer.errors() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> ExitCode {
+    // Given standard output itself, clap_complete would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Options::command(), "zset-cli", &mut script);
+    let written = io::stdout().write_all(&script);
+    written.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 async fn run_arguments(

@@ -27,6 +27,8 @@ pub enum Step {
     Wait(Blocking, Shape),
     /// Print each state of a range.
     Watch(v1::ZWatchRequest, Shape),
+    /// Print the server's figures whose names contain this.
+    Info(String),
     Quit,
 }
 
@@ -74,6 +76,7 @@ impl Planner {
             (Request::Command(command), None) => send(command, shape),
             (Request::Blocking(pop), None) => Step::Wait(pop, shape).into(),
             (Request::Watch(range), None) => Step::Watch(range, shape).into(),
+            (Request::Info(filter), None) => Step::Info(filter).into(),
             (Request::Multi, None) => {
                 self.queue = Some(Queue::default());
                 Value::status("OK").into()
@@ -86,6 +89,9 @@ impl Planner {
             (Request::Blocking(pop), Some(queue)) => queue.push(pop.at_once(), shape)?,
             (Request::Watch(_), Some(_)) => {
                 return Err(ParseError::Conflict("ZWATCH cannot run in a transaction"));
+            }
+            (Request::Info(_), Some(_)) => {
+                return Err(ParseError::Conflict("INFO cannot run in a transaction"));
             }
             (Request::Multi, Some(_)) => Value::error("a transaction is already open").into(),
             (Request::Guard(guard), Some(queue)) => {

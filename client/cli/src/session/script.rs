@@ -84,10 +84,10 @@ impl Reader {
                     self.send();
                     return planner.finish();
                 }
-                let blocks = matches!(plan.step, Step::Wait(..) | Step::Watch(..));
+                let blocks = matches!(plan.step, Step::Wait(..) | Step::Watch(..) | Step::Info(_));
                 self.unsent.extend(plan.command);
                 self.steps.push((line, plan.step));
-                // Later commands must not overtake one that waits, which goes by another call.
+                // Later commands must not overtake one that goes by another call.
                 if blocks && self.send().blocking_recv().is_err() {
                     return Ok(());
                 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 
 use super::{destination::Destination, progress};
-use crate::options::Server;
+use crate::server::Server;
 
 #[derive(Debug, clap::Args)]
 pub struct Backup {

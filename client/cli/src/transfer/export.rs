@@ -16,7 +16,7 @@ use super::{
     replies::{WRONG_REPLY, next},
     row::{Kind, Member, Moment, Row},
 };
-use crate::{Unit, options::Server};
+use crate::{Unit, server::Server};
 
 /// Members wait until about this much can be asked for its expiry in one round trip.
 const ROUND_BYTES: usize = 256 << 10;

@@ -16,8 +16,8 @@ use std::{io, process::ExitCode};
 use anyhow::{Result, bail};
 
 use crate::{
-    options::Server,
     output::{CLOSED_PIPE_STATUS, report},
+    server::Server,
 };
 
 #[derive(Debug, clap::Subcommand)]

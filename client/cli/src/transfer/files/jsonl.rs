@@ -35,7 +35,9 @@ fn fields<'a>(line: &'a [u8], offset: Offset, remarks: &mut Remarks) -> Result<F
     // Files that were joined have a byte order mark in the middle.
     let line = str::from_utf8(line).ok().context(NOT_UTF8)?.trim_start_matches('\u{feff}');
     ensure!(!line.contains('\0'), NOT_UTF8);
-    ensure!(line.trim_start().starts_with('{'), "each line must be one JSON object");
+    let start = line.trim_start().chars().next();
+    ensure!(start != Some('['), "each line must be one JSON object; jq -c '.[]' splits an array");
+    ensure!(start == Some('{'), "each line must be one JSON object");
     let object: BTreeMap<String, &RawValue> = serde_json::from_str(line).map_err(invalid)?;
     let mut fields = Fields::default();
     for (name, value) in object {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{fields::Column, scores::is_score, text::NOT_UTF8};
 
-/// A comma loses a tie, since files with the others have commas in their numbers.
+/// Without a header the later wins a tie, since a comma may be part of a number.
 const SEPARATORS: [u8; 3] = *b",;\t";
 /// How far down the header may be.
 const MAX_HEAD_ROWS: usize = 50;
@@ -84,7 +84,7 @@ impl Layout {
                 ensure!(scored, "the header has no column named member");
                 Ok(layout)
             }
-            _ if rows.iter().any(|row| row.len() == 2) => {
+            Some((_, row)) if row.len() == 2 => {
                 let columns = vec![(String::new(), None); 2];
                 Ok(Self { separator, header: None, columns, spaced: false })
             }

@@ -71,7 +71,10 @@ impl Scores {
             return Ok(score);
         }
         let (mark, score) = match Mark::BOTH.map(|mark| mark.read(text)) {
-            [None, None] => bail!("the score {} is not a number that a double holds", named(text)),
+            [None, None] if numbers::rounded_float(text).is_some() => {
+                bail!("the score {} is beyond the range of a double", named(text))
+            }
+            [None, None] => bail!("the score {} is not a number such as -12.5", named(text)),
             [Some(score), None] => (Mark::Point, score),
             [None, Some(score)] => (Mark::Comma, score),
             [Some(by_point), Some(by_comma)] => {

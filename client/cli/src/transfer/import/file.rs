@@ -47,6 +47,9 @@ impl Checked {
             check_repeats(&mut reader, &bar, |row| suspects.contains(&hash(row)))?;
         }
         reader.remarks()?.into_iter().for_each(|remark| note(&bar, remark));
+        if let Some([one, other]) = look_alikes(&keys) {
+            note(&bar, format!("the keys {} and {} are kept apart", named(one), named(other)));
+        }
         Ok(Self { reader, keys })
     }
 }
@@ -72,6 +75,15 @@ fn outline(keys: &mut HashMap<String, Outline>, row: &Row) -> Result<()> {
     );
     outline.rows += 1;
     Ok(())
+}
+
+/// Two keys that differ only in letter case or outer spaces, as slips in a typed table do.
+fn look_alikes(keys: &HashMap<String, Outline>) -> Option<[&str; 2]> {
+    let mut folded = HashMap::new();
+    keys.keys().find_map(|key| {
+        let twin: &str = folded.insert(key.trim().to_lowercase(), key.as_str())?;
+        Some([twin.min(key), twin.max(key)])
+    })
 }
 
 /// A member may come twice only if both rows say the same.

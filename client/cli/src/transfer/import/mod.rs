@@ -16,7 +16,7 @@ use super::{
     interruptible,
     progress::{self, counted},
 };
-use crate::options::Server;
+use crate::server::Server;
 use batch::Batcher;
 use load::Loader;
 
