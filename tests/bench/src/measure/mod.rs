@@ -86,7 +86,12 @@ pub async fn round<W: Wire>(
         Measure::Pipelined(depth) | Measure::TypedClient(depth) => {
             pipelined::run::<W>(server, operations, depth).await?
         }
-        Measure::Calls { callers } => calls::run::<W>(server, operations, callers).await?,
+        Measure::AutoPipelined { callers } if server.product == Product::Zset => {
+            typed_client::auto_pipelined(server, operations, callers).await?
+        }
+        Measure::Calls { callers } | Measure::AutoPipelined { callers } => {
+            calls::run::<W>(server, operations, callers).await?
+        }
         Measure::Elapsed => calls::run::<W>(server, operations, 1).await?,
         Measure::Stall { probe } => calls::stall::<W>(server, operations, &probe.into()).await?,
         Measure::WakeUp => waking::run::<W>(server, operations, waking::sent).await?,
@@ -94,6 +99,10 @@ pub async fn round<W: Wire>(
         Measure::Leases => leases::run::<W>(server, operations).await?,
         Measure::OverEmptyHandler => return calls::over_empty::<W>(server, operations).await,
         Measure::Cli { pipe } => cli::run(server, operations, pipe).await?,
+        Measure::Import if server.product == Product::Zset => {
+            cli::import(server, operations).await?
+        }
+        Measure::Import => cli::run(server, operations, true).await?,
         Measure::Memory => return memory::<W>(server, operations, size).await,
         Measure::Restart { clean } => return disk::restart::<W>(server, operations, clean).await,
         Measure::SnapshotSlowdown => return disk::snapshot_slowdown::<W>(server, operations).await,

@@ -3,7 +3,8 @@
 use super::{
     Depth, MILLION,
     Measure::{
-        Calls, Cli, Elapsed, Memory, OverEmptyHandler, Pipelined, Stall, TypedClient, WakeUp,
+        AutoPipelined, Calls, Cli, Elapsed, Import, Memory, OverEmptyHandler, Pipelined, Stall,
+        TypedClient, WakeUp,
     },
     PIPELINED, Row, Scale, Scene, THOUSAND, fill,
 };
@@ -60,6 +61,7 @@ fn large_set(size: usize) -> Scene {
         row("stall-during-union", 1, UNION).by(Stall { probe: "ZCARD other" }).under_ms(10.0),
         // From here on the servers have different scores: callers race, or only zset runs.
         row("rpc-zadd-1m-50-callers", 32_000, ZADD).by(Calls { callers: 50 }).times(1.3),
+        row("zadd-1m-auto-pipelined", 96_000, ZADD).by(AutoPipelined { callers: 50 }).times(3.0),
         over_empty("rpc-zadd-1m-over-empty", ZADD),
         over_empty("rpc-zscore-1m-over-empty", "ZSCORE z {member}"),
     ];
@@ -74,6 +76,7 @@ fn large_set(size: usize) -> Scene {
 fn small_set(size: usize) -> Scene {
     let rows = vec![
         row("zadd-1k", 256_000, ZADD).times(1.5),
+        row("cli-import-csv", 200_000, "ZADD out {random} {new}").by(Import),
         row("rpc-ping-1-caller", 3_000, "PING").by(Calls { callers: 1 }).times(0.9),
         row("bzpopmin-wake-up", 100, "BZPOPMIN out 0; ZADD out {random} {member}").by(WakeUp),
     ];

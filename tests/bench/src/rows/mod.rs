@@ -60,6 +60,11 @@ pub enum Measure {
     /// ZADDs a second through zset-client's typed pipeline, which picks its own depth. The peers
     /// get this one, as in `Pipelined`.
     TypedClient(Depth),
+    /// As `Calls`, but ZADDs by tasks that share an `auto_pipelined` zset-client.
+    AutoPipelined { callers: usize },
+    /// Members a second that `zset-cli import` loads from a file. The peers get ZADDs, as in `Cli`
+    /// with `pipe`.
+    Import,
     /// Commands a second from the standard input of each product's own command line.
     Cli { pipe: bool },
     /// Resident bytes for each member (or key) after the commands, above the empty server's.
@@ -158,7 +163,7 @@ impl Row {
     }
 
     pub fn needs_cli(&self) -> bool {
-        matches!(self.measure, Measure::Cli { .. })
+        matches!(self.measure, Measure::Cli { .. } | Measure::Import)
     }
 
     fn uses(&self, fill: &Fill) -> bool {
