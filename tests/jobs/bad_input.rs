@@ -152,7 +152,9 @@ fn queues() -> Vec<Case> {
             count = Some(0) => INVALID,
             lease = None => MISSING,
         },
-        spoilt! { only!(ZExtendRequest { key: "z", claims: [held("0")] }); lease = None => MISSING, },
+        spoilt! { only!(ZExtendRequest { key: "z", claims: [held("0")] });
+            lease = None => MISSING,
+        },
         spoilt! { only!(ZReleaseRequest { key: "z", claims: [held("0")] });
             delay = time(-1) => INVALID,
             delay = Some(ENDLESS) => INVALID,
@@ -196,7 +198,8 @@ fn limiters_and_expiry() -> Vec<Case> {
             window = None => MISSING,
             cost = Some(-1) => INVALID,
         },
-        spoilt! { only!(ExpireMembersRequest { key: "z", members: members(), when: when, lt: true });
+        spoilt! {
+            only!(ExpireMembersRequest { key: "z", members: members(), when: when, lt: true });
             members = vec![] => MISSING,
             when = None => MISSING "ttl",
             when = Some(When::Ttl(MALFORMED)) => INVALID "ttl",

@@ -89,7 +89,7 @@ const KEYS: &[Line] = &[
     ("exists", Point, "EXISTS z"),
     ("type", Point, "TYPE z"),
     ("object-encoding", Point, "OBJECT ENCODING z"),
-    ("memory-usage", Second, "MEMORY USAGE z"),
+    ("memory-usage", Few, "MEMORY USAGE z"),
     ("rename", Few, "RENAME z out; RENAME out z"),
     ("copy", Whole, "COPY z out REPLACE"),
     ("del", Whole, "COPY z out; DEL out"),
@@ -98,7 +98,7 @@ const KEYS: &[Line] = &[
     ("persist", Few, "PERSIST z; EXPIRE z 100000"),
 ];
 
-/// The peers lack these; `jobs` compares some with scripts. Read as times, all scores are long past.
+/// The peers lack these; `jobs` compares some with scripts. Read as times, all scores are past.
 const OWN: &[Line] = &[
     ("zmrank", Few, "ZMRANK z REV TIES MEMBERS 4 {other} {other} {other} {new}"),
     ("zaround", Few, "ZAROUND z {member} REV TIES"),

@@ -21,7 +21,7 @@ impl Model {
         }
         let memory = limiter.memory.max(window);
         limiter.calls.retain(|(at, _)| at + memory > now);
-        // The clock went back. Calls up to a window ahead count as made now, and the rest not at all.
+        // The clock went back. Calls up to a window ahead count as made now, others not at all.
         if limiter.calls.iter().any(|(at, _)| *at > now) {
             limiter.calls.retain(|(at, _)| *at <= now + memory);
             limiter.calls.iter_mut().for_each(|(at, _)| *at = now.min(*at));
