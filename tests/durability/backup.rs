@@ -13,7 +13,7 @@ use crate::harness::{
     contents::Contents,
     endpoint, layout,
     ledger::Ledger,
-    process::{Process, failure},
+    process::{Process, failure, output},
     shuffle::Shuffle,
     volatile::{Fault, Volatile},
 };
@@ -66,7 +66,7 @@ async fn backups_beside_concurrent_transactions_hold_whole_ones() {
     let (server, stub) = site.start();
     let ledgers: Vec<_> = (0..3).map(|name| Ledger::new(format!("{name}:"), 100)).collect();
     let is_done = Cell::new(false);
-    let writers = ledgers.iter().cloned().map(async |mut ledger| {
+    let writers = ledgers.clone().into_iter().map(async |mut ledger| {
         while !is_done.get() {
             ledger.burst(&stub, 8).await.unwrap();
         }
@@ -100,6 +100,23 @@ async fn a_backup_starts_a_server_in_memory() {
     let site = Site::restoring(&backup);
     ledger.resume(&Process::start(&site, "--in-memory --restore backup.zset").await.1).await;
     assert_eq!(site.root.path().read_dir().unwrap().count(), 1);
+}
+
+#[tokio::test]
+async fn the_commands_in_the_manual_work() {
+    let (backup, mut ledger) = small_backup().await;
+    let site = Site::new();
+    std::fs::write(site.root.path().join("today.zset"), backup).unwrap();
+    Process::start(&site, "").await.0.end(Signal::TERM).await;
+
+    let lines = include_str!("../../docs/durability.md").lines();
+    let examples: Vec<_> = lines.filter_map(|line| line.strip_prefix("zset-server ")).collect();
+    let [repair, restores @ ..] = &examples[..] else { panic!("no examples") };
+    assert_mentions(&output(&site, repair).await, &["needs no repair"]);
+    assert!(!restores.is_empty());
+    for restore in restores {
+        ledger.resume(&Process::start(&site, restore).await.1).await;
+    }
 }
 
 #[tokio::test]

@@ -8,7 +8,6 @@ use zset_test_support::Fsync;
 use crate::harness::{
     Files, Site, assert_mentions,
     ledger::Ledger,
-    try_shut_down,
     volatile::{Cut, Fault, Volatile},
 };
 
@@ -71,7 +70,7 @@ impl Trial {
             }
         }
         if ends_cleanly {
-            if !try_shut_down(server).await {
+            if server.try_shut_down().await.is_err() {
                 return false;
             }
             self.disk.promise(self.ledger.acked);

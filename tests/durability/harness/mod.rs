@@ -151,11 +151,6 @@ fn name_of(path: &Path) -> &str {
     path.file_name().unwrap().to_str().unwrap()
 }
 
-/// Whether the shutdown succeeded.
-pub async fn try_shut_down(server: TestServer) -> bool {
-    tokio::spawn(server.shut_down()).await.is_ok()
-}
-
 pub async fn until(what: &str, mut holds: impl FnMut() -> bool) {
     until_async(what, async || holds()).await;
 }
