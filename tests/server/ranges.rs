@@ -75,3 +75,15 @@ async fn offset_and_limit_page_through_a_rank_range() {
     let by = Some(By::ByRank(RankRange { start: Some(i64::MIN), stop: Some(i64::MAX) }));
     assert_eq!(call(&stub, ZRangeRequest { by, ..zrange("z") }).await.entries.len(), 1000);
 }
+
+#[tokio::test]
+async fn patterns_longer_than_a_machine_word_match_exactly() {
+    let (_server, stub) = start().await;
+    for len in [63, 64, 65, 128, 500] {
+        let (key, run) = (len.to_string(), "a".repeat(len));
+        let members = [format!("{}b", &run[1..]), format!("{run}b"), format!("x{run}xb"), run];
+        call(&stub, sadd(&key, &members)).await;
+        let scan = SScanRequest { key, pattern: Some(format!("{}*b", "*a".repeat(len))) };
+        assert_eq!(call(&stub, scan).await.members, members[1..3]);
+    }
+}

@@ -81,6 +81,19 @@ async fn its_own_rpc_says_which_command_failed() {
 }
 
 #[tokio::test]
+async fn long_work_is_bounded_and_undone() {
+    let (_server, stub) = start().await;
+    fill(&stub, "z", 1000).await;
+    let keys = vec!["z".to_owned(); zset_server::limits::MAX_WORK_A_TRANSACTION / 1000];
+    let count = |keys| ZInterCardRequest { keys, limit: Some(1) }.into();
+    assert!(call(&stub, transaction([count(keys.clone())])).await.committed());
+    let commands = [sadd("s", ["m"]).into(), count(keys), count(strings(&["z"]))];
+    let error = refused(&stub, transaction(commands)).await;
+    assert_eq!((error.reason(), error.command_index), ("LIMIT_EXCEEDED", Some(2)));
+    assert_eq!(entries(&stub, "s").await, []);
+}
+
+#[tokio::test]
 async fn a_streamed_reply_comes_whole() {
     let (_server, stub) = start().await;
     fill(&stub, "z", 20_000).await;

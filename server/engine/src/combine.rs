@@ -1,8 +1,12 @@
 //! Union, intersection and difference. Results borrow their members from the inputs.
 
-use hashbrown::{HashTable, hash_table};
+use hashbrown::HashTable;
+use prefetch_index::prefetch_index;
 
-use crate::{Entry, Score, SortedSet, hash::Hash};
+use crate::{Entry, Intent, Score, SortedSet, WARM_GROUP, hash::Hash};
+
+/// Up to here, plain methods are the faster.
+const CACHED_ENTRIES: usize = if cfg!(test) { 100 } else { 4096 };
 
 /// How the scores of one member combine. Steps follow the order of the inputs, and one that would
 /// give NaN gives 0.
@@ -38,34 +42,77 @@ pub struct Input<'a> {
 /// The members of any input, unsorted, but in a run for each input. Stops early once there are
 /// `enough`, when the scores are incomplete.
 pub fn union<'a>(inputs: &[Input<'a>], aggregate: Aggregate, enough: usize) -> Vec<Entry<'a>> {
-    let largest = inputs.iter().map(|input| input.set.len()).max().unwrap_or(0).min(enough);
-    let mut entries: Vec<Entry> = Vec::with_capacity(largest);
-    // Half of each hash is kept, so that growing the table reads no member.
-    let mut seen: HashTable<(u32, u32)> = HashTable::with_capacity(largest);
-    let widen = |half: u32| u64::from(half) << 32 | u64::from(half);
-
+    let total: usize = inputs.iter().map(|input| input.set.len()).sum();
+    let mut entries: Vec<Entry> = Vec::with_capacity(total.min(enough));
+    let mut seen = Seen::with_room(total.min(enough));
     for input in inputs {
-        for Entry { score, member } in input.set.iter() {
-            if entries.len() >= enough {
-                return entries;
+        let mut walk = input.set.iter();
+        let mut group = Vec::with_capacity(WARM_GROUP.min(walk.len()));
+        while walk.len() > 0 {
+            group.extend(
+                walk.by_ref().take(WARM_GROUP).map(|entry| (entry, seen.prefetch(entry.member))),
+            );
+            if total > CACHED_ENTRIES {
+                let guesses =
+                    || group.iter().filter_map(|(_, hash)| seen.find(*hash, |_| true).ok());
+                guesses().for_each(|at| prefetch_index(&entries, at));
+                guesses().for_each(|at| prefetch_index(entries[at].member, 0));
             }
-            let score = aggregate.weigh(score, input.weight);
-            let half = Hash::of(member).bits() as u32;
-            let same =
-                |(other, at): &(u32, u32)| *other == half && entries[*at as usize].member == member;
-            match seen.entry(widen(half), same, |(half, _)| widen(*half)) {
-                hash_table::Entry::Occupied(slot) => {
-                    let total = &mut entries[slot.get().1 as usize].score;
-                    *total = aggregate.fold(*total, score);
+            for (Entry { score, member }, hash) in group.drain(..) {
+                if entries.len() >= enough {
+                    return entries;
                 }
-                hash_table::Entry::Vacant(slot) => {
-                    slot.insert((half, entries.len().try_into().expect("a set's size limit")));
-                    entries.push(Entry { score, member });
+                let score = aggregate.weigh(score, input.weight);
+                match seen.find(hash, |at| entries[at].member == member) {
+                    Ok(at) => entries[at].score = aggregate.fold(entries[at].score, score),
+                    Err(free) => {
+                        seen.fill(free, hash, entries.len());
+                        entries.push(Entry { score, member });
+                    }
                 }
             }
         }
     }
     entries
+}
+
+/// Where each member of a union stands. A general table could not be told to load a slot ahead.
+struct Seen {
+    /// Half of the member's hash, then its position plus one; 0 is free.
+    slots: Vec<u64>,
+}
+
+impl Seen {
+    fn with_room(members: usize) -> Self {
+        Self { slots: vec![0; members + members / 2 + 1] }
+    }
+
+    #[inline]
+    fn prefetch(&self, member: &[u8]) -> Hash {
+        let hash = Hash::of(member);
+        prefetch_index(&self.slots, hash.bucket(self.slots.len()));
+        hash
+    }
+
+    /// The position that `is_it` accepts, or else a free slot.
+    #[inline]
+    fn find(&self, hash: Hash, is_it: impl Fn(usize) -> bool) -> Result<usize, usize> {
+        let mut at = hash.bucket(self.slots.len());
+        while self.slots[at] != 0 {
+            let position = self.slots[at] as u32 as usize - 1;
+            if self.slots[at] >> 32 == hash.bits() & 0xFFFF_FFFF && is_it(position) {
+                return Ok(position);
+            }
+            at = if at + 1 == self.slots.len() { 0 } else { at + 1 };
+        }
+        Err(at)
+    }
+
+    #[inline]
+    fn fill(&mut self, slot: usize, hash: Hash, position: usize) {
+        self.slots[slot] =
+            hash.bits() << 32 | u64::from(u32::try_from(position + 1).expect("a set's size limit"));
+    }
 }
 
 /// The members of every input, in the order of the smallest, which is the only one walked.
@@ -74,9 +121,9 @@ pub fn intersection<'a>(
     aggregate: Aggregate,
 ) -> impl Iterator<Item = Entry<'a>> {
     let smallest = inputs.iter().map(|input| input.set).min_by_key(|set| set.len());
-    let others = move |member| inputs.iter().for_each(|input| input.set.prefetch(member));
     smallest.into_iter().flat_map(move |walked| {
-        looking_ahead(walked, others).filter_map(move |entry| {
+        let others = inputs.iter().map(|input| input.set).filter(|set| !std::ptr::eq(*set, walked));
+        warming(walked, others).filter_map(move |entry| {
             let (hash, mut total) = (Hash::of(entry.member), None);
             for Input { set, weight } in inputs {
                 let is_walked = std::ptr::eq(*set, walked);
@@ -104,26 +151,54 @@ pub fn difference<'a>(
         pool.entry(rehash(&member), |other| *other == member, rehash).or_insert(member);
     }
 
-    let ahead = large.clone();
-    let prefetch = move |member| ahead.iter().for_each(|set| set.prefetch(member));
-    looking_ahead(first, prefetch).filter(move |entry| {
+    warming(first, large.clone()).filter(move |entry| {
         let hash = Hash::of(entry.member);
         pool.find(hash.bits(), |other| *other == entry.member).is_none()
             && large.iter().all(|set| set.score_hashed(entry.member, hash).is_none())
     })
 }
 
-/// Walks `set`, and shows each member to `prefetch` some steps before its turn.
-fn looking_ahead<'a>(
+/// Walks `set`, a group at a time, after warming its members in `others`.
+fn warming<'a>(
     set: &'a SortedSet,
-    prefetch: impl Fn(&'a [u8]),
+    others: impl IntoIterator<Item = &'a SortedSet>,
 ) -> impl Iterator<Item = Entry<'a>> {
-    const STEPS: usize = 8;
-    let first = if set.is_ziplist() { set.len() } else { STEPS.min(set.len()) };
-    let mut ahead = set.range(first..set.len());
-    set.iter().inspect(move |_| {
-        if let Some(entry) = ahead.next() {
-            prefetch(entry.member);
+    // The later inputs of a long list are rarely reached.
+    const MOST_WARMED: usize = 2;
+    let others: Vec<_> =
+        others.into_iter().filter(|other| other.is_worth_warming()).take(MOST_WARMED).collect();
+    let mut walk = set.iter();
+    std::iter::from_fn(move || {
+        if (set.len() - walk.len()).is_multiple_of(WARM_GROUP) {
+            others.iter().for_each(|other| {
+                other.warm(walk.clone().map(|entry| (entry.member, Intent::Read)))
+            });
         }
+        walk.next()
+    })
+}
+
+/// Puts entries into a set's order.
+pub fn sort(entries: &mut [Entry]) {
+    if entries.len() <= CACHED_ENTRIES {
+        return entries.sort();
+    }
+    // Both sorts are stable, and the second merges runs that are in order already, as those of
+    // plain sets are.
+    if !entries.is_sorted_by_key(|entry| entry.score) {
+        radsort::sort_by_key(entries, |entry| entry.score.get());
+    }
+    entries.chunk_by_mut(|a, b| a.score == b.score).for_each(<[_]>::sort);
+}
+
+/// The entries, each loaded some steps before its turn: after a sort they lie all over memory.
+pub fn fetching_ahead<'a>(entries: &[Entry<'a>]) -> impl Iterator<Item = Entry<'a>> {
+    const STEPS: usize = 16;
+    entries.iter().enumerate().map(|(at, entry)| {
+        if let Some(Entry { member, .. }) = entries.get(at + STEPS) {
+            prefetch_index(member, 0);
+            prefetch_index(member, member.len().saturating_sub(1));
+        }
+        *entry
     })
 }

@@ -51,7 +51,7 @@ pub(crate) fn matching_tags(tags: [u8; 16], tag: u8) -> u32 {
 
 /// The positions of the set bits, lowest first.
 #[inline]
-pub(crate) fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+pub(crate) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let position = (bits != 0).then(|| bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);

@@ -19,3 +19,4 @@ pub use builder::Builder;
 pub use entry::{Entry, Score};
 pub use iter::{Iter, View};
 pub use set::{SortedSet, ZiplistLimits};
+pub use skiplist::{Intent, WARM_GROUP};

@@ -5,7 +5,7 @@ use std::ops::{Bound, Range};
 use triomphe::Arc;
 
 use crate::{
-    Builder, Entry, Iter, Score, View,
+    Builder, Entry, Intent, Iter, Score, View,
     block::{Block, LAYOUT_LIMIT},
     hash::Hash,
     skiplist::Skiplist,
@@ -143,11 +143,18 @@ impl SortedSet {
         }
     }
 
-    /// Starts loading the member's place in the index, for a look-up soon after.
+    /// Whether the set is too large for the cache, so that [`Self::warm`] does anything.
     #[inline]
-    pub fn prefetch(&self, member: &[u8]) {
-        if let Encoding::Skiplist(list) = &self.0 {
-            list.prefetch(Hash::of(member));
+    pub fn is_worth_warming(&self) -> bool {
+        const CACHED_MEMBERS: usize = if cfg!(test) { 50 } else { 20_000 };
+        self.len() > CACHED_MEMBERS
+    }
+
+    /// Loads what the next look-ups will need, side by side: up to [`crate::WARM_GROUP`] of them.
+    #[inline]
+    pub fn warm<'a>(&self, members: impl IntoIterator<Item = (&'a [u8], Intent)>) {
+        if let (Encoding::Skiplist(list), true) = (&self.0, self.is_worth_warming()) {
+            list.warm(members.into_iter());
         }
     }
 

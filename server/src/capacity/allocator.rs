@@ -5,23 +5,31 @@
 use std::{
     alloc::{GlobalAlloc, Layout},
     cell::Cell,
-    sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed},
+    sync::atomic::{AtomicIsize, Ordering::Relaxed},
 };
 
 use mimalloc::MiMalloc;
 
-/// Threads count apart, so that allocating on one core does not slow another.
-const TALLIES: usize = 16;
+/// A thread counts by itself up to this much, so that most allocations touch nothing shared.
+const UNREPORTED_BYTES: isize = 32 << 10;
 
-#[repr(align(128))]
-struct Tally(AtomicIsize);
-
-static BYTES: [Tally; TALLIES] = [const { Tally(AtomicIsize::new(0)) }; TALLIES];
-static THREADS: AtomicUsize = AtomicUsize::new(0);
+static BYTES: AtomicIsize = AtomicIsize::new(0);
 
 thread_local! {
-    // Constant and without a destructor, so using it never allocates and never fails.
-    static TALLY: Cell<Option<&'static Tally>> = const { Cell::new(None) };
+    static UNREPORTED: Cell<isize> = const { Cell::new(0) };
+    /// 0 until `LAST_REPORT` is in place, and again after it has run.
+    static ALLOWANCE: Cell<isize> = const { Cell::new(0) };
+    static LAST_REPORT: LastReport = const { LastReport };
+}
+
+/// Reports as its thread ends, so that the count does not drift as threads come and go.
+struct LastReport;
+
+impl Drop for LastReport {
+    fn drop(&mut self) {
+        ALLOWANCE.set(0);
+        BYTES.fetch_add(UNREPORTED.take(), Relaxed);
+    }
 }
 
 /// The global allocator under which the memory limit sees all that the server holds.
@@ -29,21 +37,28 @@ pub struct Allocator;
 
 #[inline]
 fn count(bytes: isize) {
-    let tally = TALLY.get().unwrap_or_else(|| {
-        let tally = &BYTES[THREADS.fetch_add(1, Relaxed) % TALLIES];
-        TALLY.set(Some(tally));
-        tally
-    });
-    tally.0.fetch_add(bytes, Relaxed);
+    UNREPORTED.set(UNREPORTED.get() + bytes);
+    if UNREPORTED.get().abs() > ALLOWANCE.get() {
+        report();
+    }
 }
 
+#[cold]
+fn report() {
+    BYTES.fetch_add(UNREPORTED.take(), Relaxed);
+    if LAST_REPORT.try_with(|_| ()).is_ok() {
+        ALLOWANCE.set(UNREPORTED_BYTES);
+    }
+}
+
+#[inline]
 pub(super) fn allocated_bytes() -> usize {
-    BYTES.iter().map(|tally| tally.0.load(Relaxed)).sum::<isize>().max(0) as usize
+    BYTES.load(Relaxed).max(0) as usize
 }
 
 // SAFETY: each method passes its arguments to `MiMalloc` unchanged, under the same contract, and
-// returns its result. Counting neither allocates nor unwinds. A failed allocation is counted too,
-// which does not matter, as it ends the process.
+// returns its result. Counting never unwinds, and the standard library promises that thread-locals
+// do not call the global allocator. A failed allocation is counted too, but it ends the process.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {

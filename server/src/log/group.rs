@@ -3,13 +3,11 @@
 use tokio::sync::oneshot;
 use zset_proto::v1::command::Kind;
 
+use super::Batch;
 use crate::{
     error::Result,
-    store::{Applier, Prepared, is_write, keys_of, output::Output},
+    store::{Applier, Prepared, Store, is_write, keys_of, output::Output},
 };
-
-/// One caller's commands, in order. Those that were refused only keep their place.
-pub(crate) type Batch = Vec<Result<Kind>>;
 
 pub(super) enum Work {
     Commands(Batch),
@@ -36,11 +34,11 @@ impl Work {
 
     pub fn commands(&self) -> impl Iterator<Item = &Kind> {
         let (batch, single) = match self {
-            Self::Commands(batch) => (&batch[..], None),
-            Self::Prepared(command, _) => (&[][..], Some(&**command)),
-            Self::Purge(_) => (&[][..], None),
+            Self::Commands(batch) => (Some(batch), None),
+            Self::Prepared(command, _) => (None, Some(&**command)),
+            Self::Purge(_) => (None, None),
         };
-        batch.iter().flatten().chain(single)
+        batch.into_iter().flat_map(Batch::admitted).chain(single)
     }
 
     /// The keys of its writing commands.
@@ -54,12 +52,15 @@ impl Work {
         self.commands().flat_map(keys_of).chain(purged.iter().map(String::as_str))
     }
 
-    pub fn apply(&mut self, applier: &mut Applier) -> Vec<Result<Output>> {
+    pub fn apply(&mut self, store: &Store, applier: &mut Applier) -> Vec<Result<Output>> {
         match self {
-            Self::Commands(batch) => batch
-                .iter()
-                .map(|command| applier.apply(command.as_ref().map_err(Clone::clone)?, None))
-                .collect(),
+            Self::Commands(batch) => {
+                let mut results = Vec::with_capacity(batch.len());
+                for command in batch.in_turn(|group| store.warm(group)) {
+                    results.push(command.and_then(|command| applier.apply(command, None)));
+                }
+                results
+            }
             Self::Prepared(command, prepared) => vec![applier.apply(command, prepared.take())],
             Self::Purge(keys) => {
                 keys.iter().for_each(|key| applier.purge_slice(key));

@@ -1,5 +1,6 @@
 //! Puts all writes into one order: gather a group, log it, apply it, reply.
 
+mod batch;
 mod disk;
 mod format;
 mod group;
@@ -11,9 +12,9 @@ mod writer;
 
 pub use self::disk::{Device, RealDevice, Space, repair};
 pub(crate) use self::{
+    batch::Batch,
     disk::{DiskLog, load_backup},
     format::snapshot::SnapshotWriter,
-    group::Batch,
     sequencer::Sequencer,
     watchers::Changes,
     writer::Writer,

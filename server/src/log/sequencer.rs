@@ -10,8 +10,8 @@ use tokio::sync::{Notify, oneshot};
 use zset_proto::v1::{DiskInfo, Reply, command::Kind};
 
 use super::{
-    SnapshotWriter,
-    group::{Batch, Submission, Work},
+    Batch, SnapshotWriter,
+    group::{Submission, Work},
     queue::Queue,
     waiters::Waiters,
     watchers::{Changes, Watchers},
@@ -79,7 +79,7 @@ impl Sequencer {
         self.purge(keys.clone()).await?;
         let work = match self.store.long_work(&command) {
             Some(compute) => Work::Prepared(command.into(), Some(work::sized(usize::MAX, compute))),
-            None => Work::Commands(vec![Ok(command)]),
+            None => Work::Prepared(command.into(), None),
         };
         self.send(work, Queue::push_past_reservations).await
     }

@@ -84,7 +84,6 @@ impl Writer {
         let mut group = Group::default();
         loop {
             self.look_after_disk().await?;
-            self.start_backups();
             let now = self.clock.now();
             let (closed, next_due) = self.gather(now, &mut group);
             if !group.pops.is_empty() || !group.submissions.is_empty() {
@@ -118,6 +117,10 @@ impl Writer {
     fn gather(&self, now: Millis, group: &mut Group) -> (bool, Option<Millis>) {
         let Sequencer { shared, store } = &self.sequencer;
         let (mut waiters, mut queue) = (shared.waiters.lock(), shared.queue.lock());
+        for backup in queue.backups.drain(..) {
+            // A backup starts a history of its own.
+            _ = backup.send(SnapshotWriter::new(store.capture(), random_id(), 0));
+        }
         queue.take_group(&mut group.submissions);
         // A long purge is left to the purger, whose slices let other writes in between.
         let is_held = |key: &str| queue.is_reserved(key) || store.has_long_purge(key, now);
@@ -159,7 +162,7 @@ impl Writer {
             self.announce(|| keys_of(&pop).into_iter());
         }
         for Submission { mut work, reply } in group.submissions.drain(..) {
-            let results = work.apply(&mut applier);
+            let results = work.apply(store, &mut applier);
             self.announce(|| work.keys());
             // The caller may have gone.
             _ = reply.send(Ok(results));
@@ -183,14 +186,6 @@ impl Writer {
         }
         for submission in group.submissions.drain(..) {
             _ = submission.reply.send(Err(error.clone()));
-        }
-    }
-
-    fn start_backups(&self) {
-        let Sequencer { shared, store } = &self.sequencer;
-        for backup in std::mem::take(&mut shared.queue.lock().backups) {
-            // A backup starts a history of its own.
-            _ = backup.send(SnapshotWriter::new(store.capture(), random_id(), 0));
         }
     }
 

@@ -7,7 +7,7 @@ use super::Executor;
 use crate::{
     access::Grant,
     error::{Error, Result},
-    store,
+    store::{self, Growth},
 };
 
 /// Judges the commands of one batch, each with the growth of those before it.
@@ -32,8 +32,10 @@ impl<'a> Admission<'a> {
         if store::would_wait(command) {
             return Err(Error::would_wait());
         }
-        if store::may_grow(command) {
-            self.make_room(command)?;
+        match store::growth_of(command) {
+            Growth::None => {}
+            Growth::Slight => self.executor.capacity.memory.check_transient(0, "this write")?,
+            Growth::Any => self.make_room(command)?,
         }
         Ok(command)
     }

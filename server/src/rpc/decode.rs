@@ -44,6 +44,18 @@ pub(super) fn decode<M: Message + Default>(
     shape: Shape,
     memory: &Memory,
 ) -> Result<M> {
+    let mut decoded = M::default();
+    merge(&mut decoded, message, shape, memory)?;
+    Ok(decoded)
+}
+
+/// Repeated fields are added to.
+pub(super) fn merge(
+    decoded: &mut impl Message,
+    message: &[u8],
+    shape: Shape,
+    memory: &Memory,
+) -> Result<()> {
     let mut tally = Tally::default();
     if message.len() >= COUNTED_BYTES {
         tally.add(message, shape, 0)?;
@@ -52,7 +64,7 @@ pub(super) fn decode<M: Message + Default>(
             2 * (tally.commands * size_of::<Command>() + tally.items * size_of::<Claim>() / 2);
         memory.check_transient(bytes + message.len(), "a request of this size")?;
     }
-    work::sized(tally.items / 8, || M::decode(message)).map_err(malformed)
+    work::sized(tally.items / 8, || decoded.merge(message)).map_err(malformed)
 }
 
 fn malformed(error: DecodeError) -> Error {

@@ -104,29 +104,31 @@ impl Executor {
         pending: &mut VecDeque<Command>,
         observation: &mut Observation,
     ) -> (Route, Batch) {
-        let mut batch = Batch::with_capacity(pending.len().min(MAX_COMMANDS_A_BATCH));
         let (mut route, mut streams, mut admission) =
             (Route::Reads, 0, Admission::new(self, grant));
-        while batch.len() < MAX_COMMANDS_A_BATCH
+        let (mut len, mut refusals) = (0, Vec::new());
+        while len < MAX_COMMANDS_A_BATCH
             && streams < MAX_STREAMS_A_BATCH
             && matches!(route, Route::Reads | Route::Sequenced)
-            && let Some(Command { kind }) = pending.front()
+            && let Some(Command { kind }) = pending.get(len)
         {
-            let admitted = admission.admit(kind.as_ref());
-            match admitted.as_ref().map(|command| (self.route(command), command)) {
+            match admission.admit(kind.as_ref()).map(|command| (self.route(command), command)) {
                 Ok((Route::Reads, command)) => streams += usize::from(store::is_streamed(command)),
-                Ok((Route::LongStore | Route::KeylessRead, _)) if !batch.is_empty() => break,
+                Ok((Route::LongStore | Route::KeylessRead, _)) if len > 0 => break,
                 Ok((other, _)) => route = other,
                 // Room may come from the removals before it, or may only seem short.
                 Err(error) if error.is(Reason::MemoryFull) && route != Route::Reads => break,
-                Err(_) => {}
+                Err(error) => refusals.push((len, error)),
             }
             observation.add(kind.as_ref());
-            let admitted = admitted.map(drop);
-            let kind = pending.pop_front().and_then(|command| command.kind);
-            batch.push(admitted.map(|()| kind.expect("checked")));
+            len += 1;
         }
-        (route, batch)
+        let commands = if len == pending.len() {
+            std::mem::take(pending).into()
+        } else {
+            pending.drain(..len).collect()
+        };
+        (route, Batch::new(commands, refusals))
     }
 
     #[inline]
@@ -139,7 +141,7 @@ impl Executor {
         }
     }
 
-    async fn run_batch(&self, grant: &Grant, route: Route, mut batch: Batch) -> Result<Results> {
+    async fn run_batch(&self, grant: &Grant, route: Route, batch: Batch) -> Result<Results> {
         match route {
             Route::Reads => {}
             Route::KeylessRead => Box::pin(self.purge_due()).await?,
@@ -149,7 +151,7 @@ impl Executor {
             }
             Route::LongStore => {
                 self.purge_ahead(&batch).await?;
-                let command = batch.swap_remove(0)?;
+                let command = batch.into_first().expect("a long store is admitted, and alone");
                 let turn = self.long_turn(self.store.growth(&command).unwrap_or(0));
                 return Box::pin(self.sequencer.submit_long(command, turn)).await;
             }
@@ -159,10 +161,10 @@ impl Executor {
 
     async fn read(&self, grant: &Grant, batch: Batch) -> Results {
         let (mut results, mut now) = (Vec::with_capacity(batch.len()), self.clock.now());
-        for command in &batch {
+        for command in batch.in_turn(|group| self.store.warm(group)) {
             results.push(loop {
-                let command = match command {
-                    Ok(command) => command,
+                let command = match &command {
+                    Ok(command) => *command,
                     Err(refusal) => break Err(refusal.clone()),
                 };
                 if let Some(result) = self.store.read(command, now, &grant.prefix) {
@@ -181,7 +183,7 @@ impl Executor {
 
     /// A write purges its keys in one step. Where that would be long, this does it in slices first.
     async fn purge_ahead(&self, batch: &Batch) -> Result<()> {
-        for command in batch.iter().flatten() {
+        for command in batch.admitted() {
             while let keys = self.store.long_purges(command, || self.clock.now())
                 && !keys.is_empty()
             {

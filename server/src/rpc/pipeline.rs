@@ -9,10 +9,10 @@ use prost::{
     encoding::{WireType, encode_key, encode_varint},
 };
 use tonic::{Status, Streaming};
-use zset_proto::v1::{Command, PipelineRequest, Reply};
+use zset_proto::v1::{PipelineRequest, Reply};
 
 use super::{
-    decode::{Shape, decode},
+    decode::{Shape, merge},
     executor::MAX_COMMANDS_A_BATCH,
     methods::Call,
     outbox::{Outbox, Replies},
@@ -27,6 +27,7 @@ use crate::{
 const REPLIES_FIELD: u32 = 1;
 /// Requests that have arrived join a batch, and so share its sync, up to this size.
 const GATHERED_BYTES: usize = 1 << 20;
+const USUAL_COMMAND_BYTES: usize = 24;
 
 pub(super) fn start(call: Call, requests: Streaming<Bytes>) -> Result<Replies, Status> {
     let executor = std::sync::Arc::clone(&call.executor);
@@ -55,8 +56,9 @@ impl Pipeline {
                 () = self.call.executor.stopping.cancelled() => return Err(Error::shutting_down().into()),
                 first = requests.message() => first,
             };
-            let mut pending = VecDeque::new();
-            let ending = self.gather(first, &mut requests, &mut pending);
+            let mut gathered = PipelineRequest::default();
+            let ending = self.gather(first, &mut requests, &mut gathered);
+            let mut pending = VecDeque::from(gathered.commands);
             while !pending.is_empty() {
                 for result in self.call.executor.run_some(&self.call.grant, &mut pending).await? {
                     match result.unwrap_or_else(Output::from) {
@@ -77,18 +79,23 @@ impl Pipeline {
         &self,
         mut next: Result<Option<Bytes>, Status>,
         requests: &mut Streaming<Bytes>,
-        pending: &mut VecDeque<Command>,
+        gathered: &mut PipelineRequest,
     ) -> Option<Result<(), Status>> {
         let (executor, mut bytes) = (&self.call.executor, 0);
         loop {
             let Ok(Some(message)) = next else { return Some(next.map(drop)) };
-            match decode::<PipelineRequest>(&message, Shape::Pipeline, &executor.capacity.memory) {
-                Ok(request) if pending.is_empty() => *pending = request.commands.into(),
-                Ok(request) => pending.extend(request.commands),
-                Err(error) => return Some(Err(executor.metrics.refused("Pipeline", error).into())),
+            let before = gathered.commands.len();
+            gathered
+                .commands
+                .reserve((message.len() / USUAL_COMMAND_BYTES).min(MAX_COMMANDS_A_BATCH));
+            if let Err(error) =
+                merge(gathered, &message, Shape::Pipeline, &executor.capacity.memory)
+            {
+                gathered.commands.truncate(before);
+                return Some(Err(executor.metrics.refused("Pipeline", error).into()));
             }
             bytes += message.len() + 1;
-            if pending.len() >= MAX_COMMANDS_A_BATCH || bytes >= GATHERED_BYTES {
+            if gathered.commands.len() >= MAX_COMMANDS_A_BATCH || bytes >= GATHERED_BYTES {
                 return None;
             }
             next = requests.message().now_or_never()?;

@@ -73,7 +73,8 @@ impl Router {
     /// `is_modest` tells that the call's connection holds little so far.
     pub async fn call(&self, request: Request<RequestBody>, is_modest: bool) -> Response<Body> {
         let answered = match timeout_of(request.headers()) {
-            None => self.answer(request, is_modest, None).await,
+            // Boxed, or hyper and tokio would each copy all of this call's state.
+            None => Box::pin(self.answer(request, is_modest, None)).await,
             Some(timeout) => Box::pin(tokio::time::timeout(
                 timeout,
                 self.answer(request, is_modest, Some(timeout)),

@@ -18,17 +18,18 @@ use zset_proto::{
     v1::{self, command::Kind},
 };
 
+pub(crate) use self::{
+    commands::{
+        Growth, Prepared, args, check, growth_of, is_keyless_read, is_streamed, is_write,
+        would_wait,
+    },
+    keyspace::{Capture, Frozen, Note, Type, Value, set_score},
+};
 use self::{
     commands::{Handler, handler},
     keyspace::{Keyspace, Scope, count_until},
     output::Output,
     random::Random,
-};
-pub(crate) use self::{
-    commands::{
-        Prepared, args, check, is_keyless_read, is_streamed, is_write, may_grow, would_wait,
-    },
-    keyspace::{Capture, Frozen, Note, Type, Value, set_score},
 };
 use crate::{clock::Millis, error::Result, work};
 
@@ -71,6 +72,12 @@ impl Store {
         let mut scope = Scope::reading(&self.keyspace, &keys, now, fastrand::u64(..));
         scope.visible_prefix = prefix;
         (!scope.has_due(&keys)).then(|| work::sized(read.size(), || read.run(&scope)))
+    }
+
+    /// Loads what these commands are about to touch.
+    #[inline]
+    pub fn warm(&self, commands: &[v1::Command]) {
+        commands::warm(&self.keyspace, commands);
     }
 
     /// Starts on a log entry. Entries are applied one at a time, in order.
@@ -181,10 +188,11 @@ impl Applier<'_> {
             }
             Handler::Write(write) => {
                 let scope = &mut Scope::writing(self.keyspace, &keys, self.now, self.seeds.next());
-                let reply = match prepared.zip(write.derivation()) {
-                    Some((prepared, derivation)) => derivation.store(scope, Some(prepared)),
-                    None => work::sized(write.size(), || write.run(scope)),
-                };
+                let reply =
+                    match prepared.and_then(|prepared| Some((prepared, write.derivation()?))) {
+                        Some((prepared, derivation)) => derivation.store(scope, Some(prepared)),
+                        None => work::sized(write.size(), || write.run(scope)),
+                    };
                 reply.map(Output::Reply)
             }
         }

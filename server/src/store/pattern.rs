@@ -1,84 +1,83 @@
 //! Glob patterns over bytes, in Redis's dialect.
+//!
+//! Matching follows all ways through the pattern at once, one bit for each (the shift-and method),
+//! so no pattern makes it backtrack. Bit i says that the first i one-byte items have matched.
 
-use crate::work;
+use smallvec::{SmallVec, smallvec};
 
-#[derive(PartialEq)]
-enum Token {
-    AnyRun,
-    AnyByte,
-    Byte(u8),
-    Class(Box<[bool; 256]>),
+const WORD_BITS: usize = u64::BITS as usize;
+
+pub(crate) struct Pattern {
+    /// For each word of state and each byte, the bits that the byte can step into.
+    steps: Vec<[u64; 256]>,
+    /// The bits that a `*` keeps set.
+    loops: Vec<u64>,
+    /// The bit that stands for the whole pattern.
+    last: usize,
 }
-
-pub(crate) struct Pattern(Vec<Token>);
 
 impl Pattern {
     /// Every text is a pattern: an open class ends with it, and a last backslash is itself.
     pub fn new(pattern: &str) -> Self {
-        let (mut rest, mut tokens) = (pattern.as_bytes(), Vec::new());
+        let words = pattern.len() / WORD_BITS + 1;
+        let (mut steps, mut loops, mut last) = (vec![[0; 256]; words], vec![0; words], 0);
+        let mut rest = pattern.as_bytes();
         while let Some(byte) = rest.split_off_first() {
-            tokens.push(match byte {
-                b'*' => Token::AnyRun,
-                b'?' => Token::AnyByte,
-                b'[' => class(&mut rest),
-                b'\\' => Token::Byte(*rest.split_off_first().unwrap_or(byte)),
-                _ => Token::Byte(*byte),
-            });
+            if *byte == b'*' {
+                loops[last / WORD_BITS] |= 1 << (last % WORD_BITS);
+                continue;
+            }
+            last += 1;
+            let (steps, bit) = (&mut steps[last / WORD_BITS], 1 << (last % WORD_BITS));
+            match byte {
+                b'?' => steps.iter_mut().for_each(|step| *step |= bit),
+                b'[' => steps
+                    .iter_mut()
+                    .zip(class(&mut rest))
+                    .for_each(|(step, fits)| *step |= bit * u64::from(fits)),
+                b'\\' => steps[usize::from(*rest.split_off_first().unwrap_or(byte))] |= bit,
+                _ => steps[usize::from(*byte)] |= bit,
+            }
         }
-        Self(tokens)
+        Self { steps, loops, last }
     }
 
-    /// The worst case for `text`, in members of ordinary work.
-    pub fn cost(&self, text: &[u8]) -> usize {
-        const STEPS_A_MEMBER: usize = 256;
-        self.0.len() * text.len() / STEPS_A_MEMBER
+    /// The worst case for so many bytes of text, in members of ordinary work.
+    pub fn cost(&self, bytes: usize) -> usize {
+        const STEPS_A_MEMBER: usize = 64;
+        self.loops.len() * bytes / STEPS_A_MEMBER
     }
 
     pub fn matches(&self, text: &[u8]) -> bool {
-        work::sized(self.cost(text), || self.search(text))
-    }
-
-    /// Only the latest `*` is ever tried again, so the time is at most pattern × text.
-    fn search(&self, text: &[u8]) -> bool {
-        let (mut token, mut at, mut retry) = (0, 0, None);
-        while let Some(&byte) = text.get(at) {
-            let fits = match self.0.get(token) {
-                Some(Token::AnyRun) if token + 1 == self.0.len() => return true,
-                Some(Token::AnyRun) => {
-                    token += 1;
-                    retry = Some((token, at + 1));
-                    continue;
-                }
-                Some(Token::AnyByte) => true,
-                Some(Token::Byte(wanted)) => *wanted == byte,
-                Some(Token::Class(class)) => class[usize::from(byte)],
-                None => false,
-            };
-            (token, at) = match retry {
-                _ if fits => (token + 1, at + 1),
-                Some((token, at)) => {
-                    retry = Some((token, at + 1));
-                    (token, at)
-                }
-                None => return false,
-            };
+        let mut state: SmallVec<[u64; 4]> = smallvec![0; self.loops.len()];
+        state[0] = 1;
+        for byte in text {
+            let (mut carry, mut alive) = (0, 0);
+            for ((word, steps), loops) in state.iter_mut().zip(&self.steps).zip(&self.loops) {
+                let stepped = (*word << 1 | carry) & steps[usize::from(*byte)];
+                (carry, *word) = (*word >> (WORD_BITS - 1), stepped | *word & loops);
+                alive |= *word;
+            }
+            if alive == 0 {
+                return false;
+            }
         }
-        self.0[token..].iter().all(|token| *token == Token::AnyRun)
+        state[self.last / WORD_BITS] >> (self.last % WORD_BITS) & 1 == 1
     }
 }
 
-/// Reads what follows a `[`.
-fn class(rest: &mut &[u8]) -> Token {
+/// Reads what follows a `[`, and tells which bytes fit.
+fn class(rest: &mut &[u8]) -> [bool; 256] {
     let negated = rest.first() == Some(&b'^');
     *rest = &rest[usize::from(negated)..];
-    let mut class = Box::new([negated; 256]);
+    let mut class = [negated; 256];
     loop {
         let (from, to);
         (from, to, *rest) = match *rest {
-            [] => break,
+            [] => return class,
             [b']', tail @ ..] => {
                 *rest = tail;
-                break;
+                return class;
             }
             [b'\\', byte, tail @ ..] => (byte, byte, tail),
             [from, b'-', to, tail @ ..] => (from.min(to), from.max(to), tail),
@@ -86,5 +85,4 @@ fn class(rest: &mut &[u8]) -> Token {
         };
         class[usize::from(*from)..=usize::from(*to)].fill(!negated);
     }
-    Token::Class(class)
 }

@@ -11,10 +11,10 @@
 
 mod coding;
 mod edit;
+mod prefetch;
 
 use std::ops::Range;
 
-use prefetch_index::prefetch_index;
 use triomphe::Arc;
 
 use self::coding::{Coding, Width};
@@ -28,7 +28,6 @@ use crate::{
 /// The most entries, and member bytes, that the layout can address.
 pub(crate) const LAYOUT_LIMIT: usize = u16::MAX as usize;
 
-const CACHE_LINE_BYTES: usize = 64;
 const TAGS_PER_COMPARE: usize = 16;
 
 #[derive(Clone)]
@@ -72,11 +71,25 @@ impl Block {
 
     #[inline]
     pub fn find(&self, member: &[u8], tag: u8) -> Option<usize> {
+        self.find_tagged(tag, |index| self.member(index) == member)
+    }
+
+    /// The first entry that has the tag. It reads nothing else.
+    #[inline]
+    pub fn guess(&self, tag: u8) -> Option<usize> {
+        self.find_tagged(tag, |_| true)
+    }
+
+    #[inline]
+    fn find_tagged(&self, tag: u8, is_it: impl Fn(usize) -> bool) -> Option<usize> {
+        const TAGS_PER_MASK: usize = u64::BITS as usize;
         let groups = &self.data.as_chunks().0[..self.len().div_ceil(TAGS_PER_COMPARE)];
-        for (group, tags) in groups.iter().enumerate() {
-            for bit in set_bits(matching_tags(*tags, tag)) {
-                let index = group * TAGS_PER_COMPARE + bit;
-                if index < self.len() && self.member(index) == member {
+        // One mask for a whole block of a skiplist, so that where the tag is steers no branch.
+        for (chunk, groups) in groups.chunks(TAGS_PER_MASK / TAGS_PER_COMPARE).enumerate() {
+            let masks = groups.iter().rev().map(|tags| u64::from(matching_tags(*tags, tag)));
+            for bit in set_bits(masks.fold(0, |all, mask| all << TAGS_PER_COMPARE | mask)) {
+                let index = chunk * TAGS_PER_MASK + bit;
+                if index < self.len() && is_it(index) {
                     return Some(index);
                 }
             }
@@ -99,32 +112,6 @@ impl Block {
             first..partition_point(first..len, |index| coding.read(scores, index) == score)
         };
         partition_point(ties, |index| self.member(index) < entry.member)
-    }
-
-    /// Starts loading what a search reads first.
-    #[inline]
-    pub fn prefetch_head(&self) {
-        self.prefetch(0..self.members_at());
-    }
-
-    /// Starts loading what an insertion or removal moves.
-    #[inline]
-    pub fn prefetch_members(&self) {
-        const WORTH_IT_BYTES: usize = 2048;
-        let at = self.members_at();
-        self.prefetch(at..at + self.member_bytes().min(WORTH_IT_BYTES));
-    }
-
-    /// Starts loading the reference count, which lies just before the data.
-    #[inline]
-    pub fn prefetch_count(&self) {
-        self.prefetch(0..1);
-    }
-
-    fn prefetch(&self, bytes: Range<usize>) {
-        for offset in bytes.step_by(CACHE_LINE_BYTES) {
-            prefetch_index(&*self.data, offset);
-        }
     }
 
     /// Whether neither block has changed since one was cloned from the other.

@@ -47,6 +47,12 @@ impl Index {
         self.table.find(hash, &mut check).or_else(|| self.old.as_ref()?.find(hash, check))
     }
 
+    /// The first block that may hold the member.
+    #[inline]
+    pub fn guess(&self, hash: Hash) -> Option<BlockId> {
+        self.find(hash, Some)
+    }
+
     #[inline]
     pub fn insert(&mut self, hash: Hash, block: BlockId) {
         self.table_of(block).insert(hash, block);

@@ -161,6 +161,11 @@ impl Lanes {
         rank as usize
     }
 
+    #[inline]
+    pub fn prefetch_place(&self, block: usize) {
+        prefetch_index::prefetch_index(&self.places, block);
+    }
+
     /// The next block in order.
     #[inline]
     pub fn after(&self, block: BlockId) -> Option<BlockId> {
@@ -205,6 +210,27 @@ impl Lanes {
             self.segments[place.segment as usize].targets[place.slot as usize] = block;
         }
         super::release_spare(&mut self.places);
+        if self.free_segments.len() > self.segments.len() / 2 {
+            self.close_gaps();
+        }
+    }
+
+    /// Moves the last segments into the free places, highest place first.
+    fn close_gaps(&mut self) {
+        let mut free = std::mem::take(&mut self.free_segments);
+        free.sort_unstable();
+        for id in free.into_iter().rev() {
+            self.segments.swap_remove(id as usize);
+            let Some(moved) = self.segments.get(id as usize) else { continue };
+            match moved.above {
+                Some(Place { segment, slot }) => {
+                    self.segments[segment as usize].targets[slot as usize] = id
+                }
+                None => self.top = id,
+            }
+            self.adopt(id, 0);
+        }
+        self.segments.shrink_to_fit();
     }
 
     #[inline]

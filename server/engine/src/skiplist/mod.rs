@@ -9,9 +9,11 @@
 mod index;
 mod lanes;
 mod table;
+mod warm;
 
 use std::ops::Range;
 
+pub use self::warm::{Intent, WARM_GROUP};
 use self::{
     index::Index,
     lanes::{Fence, Lanes},
@@ -21,7 +23,7 @@ use crate::{Entry, block::Block, hash::Hash};
 type BlockId = u32;
 
 // Unit tests shrink every size, so that a few thousand members reach each border.
-pub(crate) const MAX_BLOCK_ENTRIES: usize = if cfg!(test) { 16 } else { 96 };
+pub(crate) const MAX_BLOCK_ENTRIES: usize = if cfg!(test) { 16 } else { 64 };
 /// Bounds what an insertion moves. A larger member gets a block to itself.
 pub(crate) const MAX_BLOCK_BYTES: usize = if cfg!(test) { 512 } else { 4096 };
 
@@ -92,14 +94,9 @@ impl Skiplist {
     pub fn find(&self, member: &[u8], hash: Hash) -> Option<Position> {
         self.index.find(hash, |id| {
             let block = &self.blocks[id as usize];
-            block.prefetch_head();
+            block.prefetch_tags();
             Some(Position { block: id, index: block.find(member, hash.block_tag())? })
         })
-    }
-
-    #[inline]
-    pub fn prefetch(&self, hash: Hash) {
-        self.index.prefetch(hash);
     }
 
     #[inline]
@@ -124,7 +121,7 @@ impl Skiplist {
     #[inline]
     pub fn insert(&mut self, entry: Entry, hash: Hash) {
         assert!(self.len < u32::MAX as usize, "spans are 32 bits wide");
-        let id = self.place(self.target_of(entry), entry, hash);
+        let id = self.place(self.lanes.block_for(entry), entry, hash);
         self.index.insert(hash, id);
         self.len += 1;
         self.index.maintain(&self.blocks, self.len, 1);
@@ -134,8 +131,7 @@ impl Skiplist {
     #[inline]
     pub fn rescore(&mut self, position: Position, entry: Entry, hash: Hash) {
         let Position { block: source, index } = position;
-        self.block(position).prefetch_members();
-        let target = self.target_of(entry);
+        let target = self.lanes.block_for(entry);
         if target == source {
             return self.blocks[source as usize].rescore(index, entry);
         }
@@ -170,14 +166,6 @@ impl Skiplist {
         self.index.maintain(&self.blocks, self.len, ranks.len());
     }
 
-    #[inline]
-    fn target_of(&self, entry: Entry) -> BlockId {
-        let id = self.lanes.block_for(entry);
-        self.blocks[id as usize].prefetch_head();
-        self.blocks[id as usize].prefetch_members();
-        id
-    }
-
     /// Puts `entry` into block `id`, or into a part of it if it is full. Leaves the index alone.
     #[inline]
     fn place(&mut self, mut id: BlockId, entry: Entry, hash: Hash) -> BlockId {
@@ -186,6 +174,7 @@ impl Skiplist {
             id = self.lanes.block_for(entry);
         }
         let block = &mut self.blocks[id as usize];
+        block.prefetch_head();
         block.insert(block.count_below(entry), entry, hash.block_tag());
         self.lanes.resize(id, 1);
         self.member_bytes += entry.member.len();

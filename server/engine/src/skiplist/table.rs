@@ -29,7 +29,7 @@ struct Bucket {
 impl Bucket {
     #[inline]
     fn slots_tagged(&self, tag: u8) -> impl Iterator<Item = usize> + use<> {
-        set_bits(matching_tags(self.head, tag) & ((1 << BUCKET_SLOTS) - 1))
+        set_bits(u64::from(matching_tags(self.head, tag)) & ((1 << BUCKET_SLOTS) - 1))
     }
 
     fn overflow(&self) -> u32 {

@@ -60,6 +60,9 @@ fn combinations_agree_with_the_model() {
             in_at_least(sets.len()),
             "seed {seed}"
         );
+        let mut entries = union(&inputs, aggregate, usize::MAX);
+        crate::combine::sort(&mut entries);
+        assert_eq!(entries, in_at_least(1), "seed {seed}");
         let only_first = models[0].entries().filter(|entry| terms[entry.member].len() == 1);
         assert!(difference(&sets[0], &sets[1..]).eq(only_first), "seed {seed}");
     }

@@ -3,7 +3,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use fastrand::Rng;
 
 use super::model::{Model, Scores, member};
-use crate::{Entry, Score, SortedSet, View, ZiplistLimits, set::Encoding};
+use crate::{Entry, Intent, Score, SortedSet, View, ZiplistLimits, set::Encoding};
 
 const ALWAYS_SKIPLIST: ZiplistLimits = ZiplistLimits { max_entries: 0, max_value_bytes: 0 };
 const ALWAYS_ZIPLIST: ZiplistLimits = ZiplistLimits { max_entries: 9999, max_value_bytes: 9999 };
@@ -36,6 +36,8 @@ impl Run {
 
     fn write(&mut self, step: usize, growing: bool) {
         let member = member(&mut self.rng, self.pool, self.long);
+        let intents = [Intent::Read, Intent::Remove, Intent::Set(f64::NAN), Intent::Increment(1.0)];
+        self.set.warm(intents.map(|intent| (&member[..], intent)));
         let roll = self.rng.u32(..1000);
         if roll < if growing { 850 } else { 200 } {
             let score = self.scores.pick(&mut self.rng, step);

@@ -96,7 +96,8 @@ pub(crate) fn replay(store: &Store, payload: &[u8], offset: u64) -> Result<(), R
     catch_unwind(AssertUnwindSafe(|| {
         entry.slices.iter().for_each(|key| applier.purge_slice(key));
         entry.purges.iter().for_each(|key| applier.purge(key));
-        for command in &entry.commands {
+        let groups = entry.commands.chunks(zset_engine::WARM_GROUP);
+        for command in groups.inspect(|group| store.warm(group)).flatten() {
             // A command that failed then fails again now, and changes nothing.
             _ = applier.apply(command.kind.as_ref().expect("a command of these rules"), None);
         }

@@ -1,7 +1,7 @@
 //! Adding members and changing scores.
 
 use prost_types::Duration;
-use zset_engine::Score;
+use zset_engine::{Intent, Score, WARM_GROUP};
 use zset_proto::{Reason, v1::*};
 
 use super::{Write, args, pop};
@@ -14,8 +14,6 @@ use crate::{
     },
 };
 
-/// How many members ahead of its turn each one's place in the index starts loading.
-const PREFETCH_AHEAD: usize = 8;
 /// So many members of the largest size always fit into a reply.
 const SURELY_REPORTABLE: usize = 3;
 
@@ -86,8 +84,11 @@ impl Adding {
                 editor.check_room(count)?;
                 let mut outcome = Outcome::default();
                 for index in 0..count {
-                    if index + PREFETCH_AHEAD < count {
-                        editor.set().prefetch(entry(index + PREFETCH_AHEAD).0.as_bytes());
+                    if count > 1 && index % WARM_GROUP == 0 {
+                        let next = (index..count).map(&entry);
+                        editor.set().warm(
+                            next.map(|(member, score)| (member.as_bytes(), Intent::Set(score))),
+                        );
                     }
                     self.add(editor, entry(index), &mut outcome)?;
                 }

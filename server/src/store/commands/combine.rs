@@ -111,8 +111,7 @@ impl Combination {
                 entries.truncate(self.limit);
             }
         }
-        // The stable sort merges runs that are in order already, as those of plain sets are.
-        entries.sort();
+        combine::sort(&mut entries);
         entries
     }
 
@@ -139,6 +138,7 @@ impl Combination {
     ) -> Result<Output> {
         let sets = self.read_inputs(scope, keys)?;
         let members = self.work(&sets);
+        scope.charge(members)?;
         if members <= work::LONG_MEMBERS {
             return Ok(answer(&self, &sets));
         }
@@ -188,7 +188,7 @@ macro_rules! listed {
                     if combination.rev {
                         entries.reverse();
                     }
-                    let result = Packed::from_iter(entries);
+                    let result = Packed::from_iter(combine::fetching_ahead(&entries));
                     let members = result.unread();
                     list(result, members, Format::$format::<Self>())
                 })

@@ -3,7 +3,7 @@
 //! A large result is computed before its command is logged, from clones of the sources. Applying
 //! the command installs it if the sources are still those, and otherwise computes it then.
 
-use zset_engine::{SortedSet, ZiplistLimits};
+use zset_engine::{SortedSet, ZiplistLimits, combine::fetching_ahead};
 use zset_proto::v1::Reply;
 
 use super::{
@@ -89,9 +89,11 @@ impl Derivation<'_> {
         };
         let result = match prepared.filter(unchanged) {
             Some(prepared) => prepared.result,
-            None => work::sized(self.recipe.work(&sources), || {
-                self.recipe.build(&sources, scope.keyspace.ziplist)
-            }),
+            None => {
+                let members = self.recipe.work(&sources);
+                scope.charge(members)?;
+                work::sized(members, || self.recipe.build(&sources, scope.keyspace.ziplist))
+            }
         };
         let count = result.len() as i64;
         let r#type = match &self.recipe {
@@ -126,7 +128,7 @@ impl Recipe {
     fn build(&self, sources: &[&SortedSet], limits: ZiplistLimits) -> SortedSet {
         match self {
             Self::Combination(combination) => {
-                SortedSet::from_sorted(combination.entries(sources), limits)
+                SortedSet::from_sorted(fetching_ahead(&combination.entries(sources)), limits)
             }
             Self::Range(query) => match query.select(sources[0]) {
                 Selection::Run(ranks) => SortedSet::from_sorted(sources[0].range(ranks), limits),

@@ -3,7 +3,7 @@
 use zset_engine::Score;
 use zset_proto::v1::*;
 
-use super::{Read, args, pop::wire_bytes};
+use super::{Read, args, pop::wire_bytes, warm::warmed};
 use crate::{
     error::Result,
     store::{
@@ -62,7 +62,7 @@ impl Read for ZmScoreRequest {
             member: Some(member.clone()),
             rank: None,
         };
-        Ok(ZmScoreResponse { entries: self.members.iter().map(entry).collect() }.into())
+        Ok(ZmScoreResponse { entries: warmed(set, &self.members).map(entry).collect() }.into())
     }
 }
 
@@ -78,7 +78,7 @@ impl Read for SmIsMemberRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Set)?;
-        let held = self.members.iter().map(|member| set.score(member.as_bytes()).is_some());
+        let held = warmed(set, &self.members).map(|member| set.score(member.as_bytes()).is_some());
         Ok(SmIsMemberResponse { is_member: held.collect() }.into())
     }
 }
@@ -121,7 +121,7 @@ impl Read for ZmRankRequest {
                 Ranking { rev: self.rev, tie_aware: self.tie_aware }.of(set, member).unzip();
             Entry { member: Some(member.clone()), score, rank }
         };
-        Ok(ZmRankResponse { entries: self.members.iter().map(entry).collect() }.into())
+        Ok(ZmRankResponse { entries: warmed(set, &self.members).map(entry).collect() }.into())
     }
 }
 

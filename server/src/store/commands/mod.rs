@@ -19,13 +19,17 @@ mod range;
 mod remove;
 mod scan;
 mod transaction;
+mod warm;
 
 use zset_proto::{
     Call, Keyed,
     v1::{self, Reply, command::Kind},
 };
 
-pub(crate) use self::derive::{Derivation, Prepared};
+pub(crate) use self::{
+    derive::{Derivation, Prepared},
+    warm::warm,
+};
 use super::{keyspace::Scope, output::Output};
 use crate::{
     error::{Error, Result},
@@ -104,11 +108,21 @@ pub(crate) fn is_write(command: &Kind) -> bool {
     matches!(handler(command), Handler::Write(_))
 }
 
-/// Whether the command can make the data larger. The others still run when space is short.
-pub(crate) fn may_grow(command: &Kind) -> bool {
+/// How much a command can add to the data.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Growth {
+    None,
+    /// A note on what is there. These help to free space, so they run when it is short.
+    Slight,
+    Any,
+}
+
+#[inline]
+pub(crate) fn growth_of(command: &Kind) -> Growth {
     match command {
         Kind::Transaction(transaction) => {
-            transaction.commands.iter().flat_map(|command| &command.kind).any(may_grow)
+            let commands = transaction.commands.iter().flat_map(|command| &command.kind);
+            commands.map(growth_of).max().unwrap_or(Growth::None)
         }
         Kind::Zrem(_)
         | Kind::Zremrangebyrank(_)
@@ -120,15 +134,16 @@ pub(crate) fn may_grow(command: &Kind) -> bool {
         | Kind::Srem(_)
         | Kind::Spop(_)
         | Kind::Delete(_)
-        | Kind::Rename(_)
-        | Kind::Expire(_)
         | Kind::Persist(_)
         | Kind::PersistMembers(_)
+        | Kind::Zack(_) => Growth::None,
+        Kind::Rename(_)
+        | Kind::Expire(_)
         | Kind::Zclaim(_)
-        | Kind::Zack(_)
         | Kind::Zextend(_)
-        | Kind::Zrelease(_) => false,
-        other => is_write(other),
+        | Kind::Zrelease(_) => Growth::Slight,
+        other if is_write(other) => Growth::Any,
+        _ => Growth::None,
     }
 }
 

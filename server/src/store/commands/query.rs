@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    store::keyspace::Scope,
     store::output::{Cursor, Format, Output, Ranking, Step, Walk, list},
     work,
 };
@@ -109,11 +110,20 @@ impl Query {
         Selection::Run(start..start + taken)
     }
 
-    pub fn list(&self, set: &SortedSet, format: Format) -> Output {
-        match self.select(set) {
+    /// [`Self::select`], charging the scope if that means a look at every member.
+    pub fn select_in(&self, scope: &Scope, set: &SortedSet) -> Result<Selection> {
+        let selection = self.select(set);
+        if let Selection::Scattered(sieve) = &selection {
+            scope.charge(sieve.work())?;
+        }
+        Ok(selection)
+    }
+
+    pub fn list(&self, scope: &Scope, set: &SortedSet, format: Format) -> Result<Output> {
+        Ok(match self.select_in(scope, set)? {
             Selection::Run(ranks) => list(self.walk(set, ranks.clone()), ranks.len(), format),
             Selection::Scattered(sieve) => list(sieve, set.len(), format),
-        }
+        })
     }
 }
 

@@ -39,7 +39,7 @@ macro_rules! ranges {
 
             fn run(&self, scope: &Scope) -> Result<Output> {
                 let query = ranges!(@query self, $request, $query)?.ranked(self.with_ranks, self.tie_aware);
-                Ok(query.list(scope.set(&self.key, Type::Zset)?, Format::entries::<Self>()))
+                query.list(scope, scope.set(&self.key, Type::Zset)?, Format::entries::<Self>())
             }
         }
     )*};
@@ -99,6 +99,7 @@ impl Read for ZSumRequest {
             Selection::Run(ranks) => Sieve::from(query.walk(set, ranks)),
             Selection::Scattered(sieve) => sieve,
         };
+        scope.charge(sieve.work())?;
         Output::computed(sieve.work(), 0, move || {
             let (mut sum, mut count) = (0.0, 0);
             sieve.for_each(|entry| (sum, count) = (sum + entry.score.get(), count + 1));
@@ -113,7 +114,7 @@ impl Read for ZSumRequest {
 impl Read for SMembersRequest {
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Set)?;
-        Ok(Query::from(Bounds::ALL).list(set, Format::names::<Self>()))
+        Query::from(Bounds::ALL).list(scope, set, Format::names::<Self>())
     }
 }
 
@@ -144,7 +145,7 @@ fn count(
     bounds: Bounds,
     respond: fn(Option<i64>) -> Output,
 ) -> Result<Output> {
-    let sieve = match Query::from(bounds).select(scope.set(key, Type::Zset)?) {
+    let sieve = match Query::from(bounds).select_in(scope, scope.set(key, Type::Zset)?)? {
         Selection::Run(ranks) => return Ok(respond(Some(ranks.len() as i64))),
         Selection::Scattered(sieve) => sieve,
     };

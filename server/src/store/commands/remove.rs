@@ -1,5 +1,6 @@
 //! Removing members by name or by range.
 
+use zset_engine::{Intent, WARM_GROUP};
 use zset_proto::v1::*;
 
 use super::{
@@ -29,7 +30,14 @@ macro_rules! by_name {
 
             fn run(&self, scope: &mut Scope) -> Result<Reply> {
                 let count = scope.edit(&self.key, Type::$type, |editor| {
-                    Ok(self.members.iter().filter_map(|name| editor.remove(name.as_bytes())).count())
+                    let mut count = 0;
+                    for group in self.members.chunks(WARM_GROUP) {
+                        if group.len() > 1 {
+                            editor.set().warm(group.iter().map(|it| (it.as_bytes(), Intent::Remove)));
+                        }
+                        count += group.iter().filter_map(|it| editor.remove(it.as_bytes())).count();
+                    }
+                    Ok(count)
                 })?;
                 Ok($response { count: Some(count as i64) }.into())
             }
@@ -65,7 +73,7 @@ by_range! {
 
 fn remove_range(scope: &mut Scope, key: &str, bounds: Bounds) -> Result<usize> {
     let set = scope.set(key, Type::Zset)?;
-    match Query::from(bounds).select(set) {
+    match Query::from(bounds).select_in(scope, set)? {
         Selection::Run(ranks) if ranks.is_empty() => Ok(0),
         Selection::Run(ranks) if ranks.len() == set.len() => {
             scope.put(key, None);

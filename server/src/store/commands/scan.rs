@@ -25,7 +25,7 @@ impl<C: Cursor> Cursor for Matching<C> {
     fn next(&mut self) -> Step<'_> {
         match (self.cursor.next(), &self.pattern) {
             (Step::Take(entry, _), Some(pattern)) if !pattern.matches(entry.member) => {
-                Step::Skip(1 + pattern.cost(entry.member))
+                Step::Skip(1 + pattern.cost(entry.member.len()))
             }
             (step, _) => step,
         }
@@ -39,9 +39,11 @@ fn check_pattern(pattern: &str) -> Result<()> {
     }
 }
 
-fn scan(set: &SortedSet, pattern: Option<&str>, format: Format) -> Output {
-    let cursor = Walk::new(set, 0..set.len(), false);
-    list(Matching { cursor, pattern: pattern.map(Pattern::new) }, set.len(), format)
+fn scan(scope: &Scope, set: &SortedSet, pattern: Option<&str>, format: Format) -> Result<Output> {
+    let (cursor, pattern) = (Walk::new(set, 0..set.len(), false), pattern.map(Pattern::new));
+    let work = set.len() + pattern.as_ref().map_or(0, |pattern| pattern.cost(set.member_bytes()));
+    scope.charge(work)?;
+    Ok(list(Matching { cursor, pattern }, work, format))
 }
 
 impl Read for ZScanRequest {
@@ -51,7 +53,7 @@ impl Read for ZScanRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Zset)?;
-        Ok(scan(set, self.pattern.as_deref(), Format::entries::<Self>()))
+        scan(scope, set, self.pattern.as_deref(), Format::entries::<Self>())
     }
 }
 
@@ -62,7 +64,7 @@ impl Read for SScanRequest {
 
     fn run(&self, scope: &Scope) -> Result<Output> {
         let set = scope.set(&self.key, Type::Set)?;
-        Ok(scan(set, self.pattern.as_deref(), Format::names::<Self>()))
+        scan(scope, set, self.pattern.as_deref(), Format::names::<Self>())
     }
 }
 

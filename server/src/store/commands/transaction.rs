@@ -11,7 +11,7 @@ use zset_proto::{
 use super::{Handler, Write, args, check, check_keys, handler, is_keyless_read, queue, would_wait};
 use crate::{
     error::{Error, Result},
-    limits::{MAX_COMMANDS_A_TRANSACTION, MAX_UNSTREAMED_REPLY_BYTES},
+    limits::{MAX_COMMANDS_A_TRANSACTION, MAX_UNSTREAMED_REPLY_BYTES, MAX_WORK_A_TRANSACTION},
     store::keyspace::{Scope, Type},
 };
 
@@ -51,6 +51,7 @@ impl Write for TransactionRequest {
                 return Ok(TransactionResponse { committed, failed_guard, replies: vec![] }.into());
             }
         }
+        scope.work_left.set(MAX_WORK_A_TRANSACTION);
         let replies = scope.atomically(|scope| {
             let mut room = MAX_UNSTREAMED_REPLY_BYTES;
             let run = |(index, command)| {

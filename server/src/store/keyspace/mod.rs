@@ -95,8 +95,14 @@ impl Keyspace {
     }
 
     pub fn due_members(&self, key: &str, now: Millis) -> usize {
+        self.peek(key, |value| value.due_members(now)).unwrap_or(0)
+    }
+
+    /// Looks at one key, expired or not.
+    #[inline]
+    pub fn peek<T>(&self, key: &str, look: impl FnOnce(&Value) -> T) -> Option<T> {
         let hash = self.hash(key);
-        self.read_shard(shard_of(hash)).get(hash, key).map_or(0, |value| value.due_members(now))
+        self.read_shard(shard_of(hash)).get(hash, key).map(look)
     }
 
     /// Visits the keys of one shard, at one point in time.

@@ -6,15 +6,33 @@ use std::{
 };
 
 use parking_lot::{RwLockReadGuard, RwLockWriteGuard};
-use smallvec::SmallVec;
 use zset_engine::SortedSet;
+use zset_proto::Reason;
 
 use super::{EMPTY, Keyspace, Shard, Type, Value, edit::Undo, shard_of};
-use crate::{clock::Millis, error::Result, store::random::Random, work};
+use crate::{
+    clock::Millis,
+    error::{Error, Result},
+    limits::MAX_WORK_A_TRANSACTION,
+    store::random::Random,
+    work,
+};
 
 enum Guard<'a> {
     Read(RwLockReadGuard<'a, Shard>),
     Write(RwLockWriteGuard<'a, Shard>),
+}
+
+enum Guards<'a> {
+    One(Guard<'a>),
+    /// In rising order of shard.
+    Many(Vec<(usize, Guard<'a>)>),
+}
+
+#[inline]
+fn position_of(guards: &[(usize, Guard)], hash: u64) -> usize {
+    (guards.binary_search_by_key(&shard_of(hash), |(shard, _)| *shard))
+        .expect("a command touches only the keys that it names")
 }
 
 pub(crate) struct Scope<'a> {
@@ -23,8 +41,9 @@ pub(crate) struct Scope<'a> {
     /// A listing of keys shows only those that start with this.
     pub visible_prefix: &'a str,
     seed: Cell<u64>,
-    /// In rising order of shard.
-    guards: SmallVec<[(usize, Guard<'a>); 2]>,
+    /// How many more members long commands may go through. Only a transaction has a bound.
+    pub work_left: Cell<usize>,
+    guards: Guards<'a>,
     /// Published at the end, so that the count of keys never shows half a command.
     pub(super) keys_added: isize,
     /// Kept only inside a transaction.
@@ -63,18 +82,20 @@ impl<'a> Scope<'a> {
         seed: u64,
         lock: impl Fn(usize) -> Guard<'a>,
     ) -> Self {
-        let mut shards: SmallVec<[usize; 4]> =
-            keys.iter().map(|key| shard_of(keyspace.hash(key))).collect();
-        if shards.len() > 1 {
+        let guards = if let [key] = keys {
+            Guards::One(lock(shard_of(keyspace.hash(key))))
+        } else {
+            let mut shards: Vec<_> = keys.iter().map(|key| shard_of(keyspace.hash(key))).collect();
             shards.sort_unstable();
             shards.dedup();
-        }
-        let guards = shards.iter().map(|shard| (*shard, lock(*shard))).collect();
+            Guards::Many(shards.iter().map(|shard| (*shard, lock(*shard))).collect())
+        };
         Self {
             keyspace,
             now,
             visible_prefix: "",
             seed: Cell::new(seed),
+            work_left: Cell::new(usize::MAX),
             guards,
             keys_added: 0,
             undo: None,
@@ -92,7 +113,11 @@ impl<'a> Scope<'a> {
     #[inline]
     pub fn value(&self, key: &str) -> Option<&Value> {
         let hash = self.keyspace.hash(key);
-        match &self.guards[self.guard_of(hash)].1 {
+        let guard = match &self.guards {
+            Guards::One(guard) => guard,
+            Guards::Many(guards) => &guards[position_of(guards, hash)].1,
+        };
+        match guard {
             Guard::Read(shard) => shard.get(hash, key),
             Guard::Write(shard) => shard.get(hash, key),
         }
@@ -111,6 +136,18 @@ impl<'a> Scope<'a> {
         self.value(key).map_or(&EMPTY, |value| &value.set)
     }
 
+    /// Call before going through about `members` members whose number the request does not bound.
+    pub fn charge(&self, members: usize) -> Result<()> {
+        let left = self.work_left.get().checked_sub(members).ok_or_else(|| {
+            let limit = MAX_WORK_A_TRANSACTION;
+            let message =
+                format_args!("a transaction may go through {limit} members; run this outside one");
+            Error::new(Reason::LimitExceeded, message)
+        })?;
+        self.work_left.set(left);
+        Ok(())
+    }
+
     /// A generator of its own for each command of a transaction.
     pub fn random(&self) -> Random {
         let mut seeds = Random::new(self.seed.get());
@@ -120,17 +157,17 @@ impl<'a> Scope<'a> {
 
     #[inline]
     pub(super) fn shard_mut(&mut self, hash: u64) -> &mut Shard {
-        let guard = self.guard_of(hash);
-        match &mut self.guards[guard].1 {
+        let guard = match &mut self.guards {
+            Guards::One(guard) => guard,
+            Guards::Many(guards) => {
+                let position = position_of(guards, hash);
+                &mut guards[position].1
+            }
+        };
+        match guard {
             Guard::Write(shard) => shard,
             Guard::Read(_) => unreachable!("only a writing scope is borrowed mutably"),
         }
-    }
-
-    #[inline]
-    fn guard_of(&self, hash: u64) -> usize {
-        (self.guards.binary_search_by_key(&shard_of(hash), |(shard, _)| *shard))
-            .expect("a command touches only the keys that it names")
     }
 }
 

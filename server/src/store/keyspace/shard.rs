@@ -5,20 +5,26 @@ use hashbrown::HashTable;
 
 use super::Value;
 
+struct Record {
+    key: CompactString,
+    value: Value,
+}
+
 #[derive(Default)]
 pub(super) struct Shard {
-    table: HashTable<(CompactString, Value)>,
+    /// Boxed, so that the table's free slots are small.
+    table: HashTable<Box<Record>>,
 }
 
 impl Shard {
     #[inline]
     pub fn get(&self, hash: u64, key: &str) -> Option<&Value> {
-        self.table.find(hash, |(name, _)| name == key).map(|(_, value)| value)
+        self.table.find(hash, |record| record.key == key).map(|record| &record.value)
     }
 
     #[inline]
     pub fn get_mut(&mut self, hash: u64, key: &str) -> Option<&mut Value> {
-        self.table.find_mut(hash, |(name, _)| name == key).map(|(_, value)| value)
+        self.table.find_mut(hash, |record| record.key == key).map(|record| &mut record.value)
     }
 
     /// Sets or removes a key, and returns what it held.
@@ -29,18 +35,21 @@ impl Shard {
         hash_of: impl Fn(&str) -> u64,
     ) -> Option<Value> {
         let hash = hash_of(key);
-        let rehash = |(name, _): &(CompactString, Value)| hash_of(name);
-        match (self.table.find_entry(hash, |(name, _)| name == key), value) {
-            (Ok(mut slot), Some(value)) => Some(std::mem::replace(&mut slot.get_mut().1, value)),
+        #[allow(clippy::borrowed_box)]
+        let rehash = |record: &Box<Record>| hash_of(&record.key);
+        match (self.table.find_entry(hash, |record| record.key == key), value) {
+            (Ok(mut slot), Some(value)) => {
+                Some(std::mem::replace(&mut slot.get_mut().value, value))
+            }
             (Ok(slot), None) => {
-                let ((_, old), _) = slot.remove();
+                let old = slot.remove().0.value;
                 if self.table.len() < self.table.capacity() / 8 {
                     self.table.shrink_to(self.table.len() * 2, rehash);
                 }
                 Some(old)
             }
             (Err(_), Some(value)) => {
-                self.table.insert_unique(hash, (key.into(), value), rehash);
+                self.table.insert_unique(hash, Box::new(Record { key: key.into(), value }), rehash);
                 None
             }
             (Err(_), None) => None,
@@ -48,6 +57,6 @@ impl Shard {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.table.iter().map(|(key, value)| (key.as_str(), value))
+        self.table.iter().map(|record| (record.key.as_str(), &record.value))
     }
 }

@@ -134,6 +134,7 @@ impl Value {
     /// When the next purge has something to do here.
     #[inline]
     pub fn due(&self) -> Option<Millis> {
+        self.extras.as_ref()?;
         let member = self.notes(Note::Deadline).and_then(|deadlines| deadlines.iter().next());
         member.map(|first| first.score.get() as Millis).into_iter().chain(self.deadline()).min()
     }
@@ -147,11 +148,13 @@ impl Value {
         let bytes =
             |set: &SortedSet, bytes_a_member| set.member_bytes() + set.len() * bytes_a_member;
         let own = bytes(&self.set, if self.r#type == Type::Set { 1 } else { 9 });
-        let notes: usize = self.all_notes().map(|notes| 24 + key.len() + bytes(notes, 9)).sum();
-        Footprint {
-            stored_bytes: 24 + key.len() + own + notes,
-            expiring_members: self.notes(Note::Deadline).map_or(0, SortedSet::len),
+        let mut footprint = Footprint { stored_bytes: 24 + key.len() + own, expiring_members: 0 };
+        if self.extras.is_some() {
+            footprint.stored_bytes +=
+                self.all_notes().map(|notes| 24 + key.len() + bytes(notes, 9)).sum::<usize>();
+            footprint.expiring_members = self.notes(Note::Deadline).map_or(0, SortedSet::len);
         }
+        footprint
     }
 
     pub fn allocated_bytes(&self) -> usize {

@@ -71,7 +71,7 @@ fn write_key(key: u8, value: usize, out: &mut Vec<u8>) {
     }
 }
 
-/// Lists what `cursor` takes, which is at most `members` members.
+/// Lists what `cursor` takes, for which it does about `members` members' worth of work.
 pub(crate) fn list(cursor: impl Cursor, members: usize, format: Format) -> Output {
     let mut listing = Listing { cursor, format, members, response: Vec::new() };
     if members <= COPIED_MEMBERS && listing.fill(CHUNK_BYTES) {

@@ -1,0 +1,45 @@
+//! One caller's commands, in order.
+
+use zset_proto::v1::{Command, command::Kind};
+
+use crate::error::{Error, Result};
+
+/// The commands stay where they were decoded, as they are large to move.
+#[derive(Default)]
+pub(crate) struct Batch {
+    /// A refused one is left empty, and keeps its place.
+    commands: Vec<Command>,
+    refusals: Vec<Error>,
+}
+
+impl Batch {
+    /// `refusals` are the positions of the commands that must not run, rising, with their errors.
+    pub fn new(mut commands: Vec<Command>, refusals: Vec<(usize, Error)>) -> Self {
+        refusals.iter().for_each(|(position, _)| commands[*position].kind = None);
+        Self { commands, refusals: refusals.into_iter().map(|(_, error)| error).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.commands.len()
+    }
+
+    /// The commands that run.
+    pub fn admitted(&self) -> impl Iterator<Item = &Kind> {
+        self.commands.iter().filter_map(|command| command.kind.as_ref())
+    }
+
+    pub fn into_first(self) -> Option<Kind> {
+        self.commands.into_iter().next()?.kind
+    }
+
+    /// Each command or its refusal. `warm` gets each next group of them before its turn.
+    #[inline]
+    pub fn in_turn(&self, warm: impl Fn(&[Command])) -> impl Iterator<Item = Result<&Kind>> {
+        let mut refusals = self.refusals.iter();
+        let warmed =
+            self.commands.chunks(zset_engine::WARM_GROUP).inspect(move |group| warm(group));
+        warmed.flatten().map(move |command| {
+            command.kind.as_ref().ok_or_else(|| refusals.next().expect("one for each gap").clone())
+        })
+    }
+}
