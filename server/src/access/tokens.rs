@@ -51,7 +51,7 @@ impl Tokens {
         // RFC 6750's characters. Others mean a slip, such as `token,read-only` or quotes.
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/".contains(&byte);
         ensure!(
-            token.trim_end_matches('=').bytes().all(is_allowed),
+            !token.starts_with('=') && token.trim_end_matches('=').bytes().all(is_allowed),
             "a token may hold only ASCII letters, digits and -._~+/, then any = signs; rights follow after a space"
         );
         let is_a_right =
@@ -70,6 +70,10 @@ fn parse_rights<'a>(words: impl Iterator<Item = &'a str>) -> anyhow::Result<Gran
             ("admin", None) => grant.is_admin = true,
             ("read-only", None) => grant.is_read_only = true,
             ("prefix", Some(prefix)) if !prefix.is_empty() && grant.prefix.is_empty() => {
+                ensure!(
+                    !prefix.starts_with(['"', '\'']) && !prefix.ends_with('*'),
+                    "a prefix is plain text, without quotes, and no pattern"
+                );
                 grant.prefix = prefix.into()
             }
             _ => {

@@ -1,5 +1,6 @@
 //! The memory limit, which has two steps. At the limit the data stops growing. A quarter above it,
 //! the server also sheds what callers make it hold: large requests, long replies, connections.
+//! That margin shrinks while the allocator keeps much more of the system's memory than is in use.
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
@@ -18,6 +19,10 @@ use crate::error::{Error, Result};
 const DEFAULT_PERCENT: u64 = 60;
 const TRIM_INTERVAL: Duration = Duration::from_secs(1);
 const WORTH_TRIMMING_BYTES: usize = 4 << 20;
+const SLACK_INTERVAL: Duration = Duration::from_millis(100);
+/// What the process may hold of the system: this much of the limit, and its code and stacks.
+const RESIDENT_PERCENT: usize = 130;
+const PROGRAM_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) enum Pressure {
@@ -30,6 +35,8 @@ pub(crate) struct Memory {
     pub max_bytes: usize,
     /// Promised to long work that has not allocated it all yet.
     reserved: AtomicUsize,
+    /// Resident but not in use, as last measured near the limit.
+    slack: AtomicUsize,
 }
 
 impl Memory {
@@ -38,7 +45,7 @@ impl Memory {
             Some(given) => given,
             None => (system_bytes()? / 100 * DEFAULT_PERCENT) as usize,
         };
-        Ok(Self { max_bytes, reserved: AtomicUsize::new(0) })
+        Ok(Self { max_bytes, reserved: AtomicUsize::new(0), slack: AtomicUsize::new(0) })
     }
 
     #[inline]
@@ -72,6 +79,25 @@ impl Memory {
         Ok(scopeguard::guard((), move |()| _ = self.reserved.fetch_sub(bytes, Relaxed)))
     }
 
+    /// Near the limit, keeps the slack known and small. A burst of calls can leave hundreds of
+    /// megabytes of it within a second, and the system kills for what is resident.
+    pub async fn keep_slack_down(&self) {
+        let measure = || (resident_bytes().unwrap_or(0) as usize).saturating_sub(allocated_bytes());
+        let mut least = 0;
+        loop {
+            tokio::time::sleep(SLACK_INTERVAL).await;
+            let mut slack = if allocated_bytes() > self.max_bytes / 2 { measure() } else { 0 };
+            least = slack.min(least);
+            if slack - least > WORTH_TRIMMING_BYTES.max(self.max_bytes / 32) {
+                self.slack.store(slack, Relaxed);
+                trim().await;
+                slack = measure();
+                least = slack;
+            }
+            self.slack.store(slack, Relaxed);
+        }
+    }
+
     pub fn full_error(&self) -> Error {
         let limit = ByteSize(self.max_bytes as u64);
         let message = format_args!(
@@ -81,13 +107,17 @@ impl Memory {
     }
 
     fn overload_bytes(&self) -> usize {
-        self.max_bytes.saturating_add(self.max_bytes / 4)
+        let resident = (self.max_bytes / 100).saturating_mul(RESIDENT_PERCENT);
+        let room = resident.saturating_add(PROGRAM_BYTES).saturating_sub(self.slack.load(Relaxed));
+        // Some margin always stays, or slack that cannot be trimmed would refuse reads for good.
+        let above_limit_by = |part| self.max_bytes.saturating_add(self.max_bytes / part);
+        room.clamp(above_limit_by(16), above_limit_by(4))
     }
 }
 
 /// Hands freed memory back to the system, which an idle allocator does not do by itself.
 pub(crate) async fn keep_trimming() {
-    let (mut peak, workers) = (0, tokio::runtime::Handle::current().metrics().num_workers());
+    let mut peak = 0;
     loop {
         tokio::time::sleep(TRIM_INTERVAL).await;
         let used = allocated_bytes();
@@ -96,16 +126,20 @@ pub(crate) async fn keep_trimming() {
             continue;
         }
         peak = used;
-        // Each thread trims its own pages. The short sleep makes these spread over the workers.
-        let trims = (0..workers * 2).map(|_| {
-            tokio::spawn(async {
-                mimalloc::collect(false);
-                std::thread::sleep(Duration::from_micros(200));
-            })
-        });
-        futures_util::future::join_all(trims).await;
-        _ = tokio::task::spawn_blocking(|| mimalloc::collect(true)).await;
+        trim().await;
     }
+}
+
+async fn trim() {
+    // Each thread trims its own pages. The short sleep makes these spread over the workers.
+    let trims = (0..tokio::runtime::Handle::current().metrics().num_workers() * 2).map(|_| {
+        tokio::spawn(async {
+            mimalloc::collect(false);
+            std::thread::sleep(Duration::from_micros(200));
+        })
+    });
+    futures_util::future::join_all(trims).await;
+    _ = tokio::task::spawn_blocking(|| mimalloc::collect(true)).await;
 }
 
 pub(crate) fn resident_bytes() -> Option<u64> {

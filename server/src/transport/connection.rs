@@ -5,7 +5,7 @@ use std::{
     pin::pin,
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -19,10 +19,13 @@ use tokio::{
     time::{sleep, timeout},
 };
 use tokio_util::either::Either;
+use tonic::Status;
+use zset_proto::Reason;
 
-use super::{RequestBody, outgoing::ResponseBody};
+use super::{CallKind, RequestBody, outgoing::ResponseBody};
 use crate::{
     capacity::Slot,
+    error::Error,
     limits::{CHUNK_BYTES, MAX_CALLS_A_CONNECTION, MAX_HEADER_BYTES},
     rpc::Router,
 };
@@ -38,12 +41,17 @@ const LEAVING_TIME: Duration = Duration::from_secs(1);
 /// A connection that holds no more than this gets its calls in even when memory is short.
 const MODEST_CALLS: usize = 16;
 const MODEST_UNSENT_BYTES: usize = CHUNK_BYTES;
+/// These need no token, so they must not let a stranger hold much.
+const MAX_HEALTH_CALLS: usize = 16;
 
 /// What a connection makes the server hold.
 #[derive(Default)]
 pub(super) struct Load {
     pub calls_begun: AtomicUsize,
     pub calls_ended: AtomicUsize,
+    /// The open ones, which are in neither count: they do not keep a connection from being shed.
+    pub health_calls: AtomicUsize,
+    pub has_been_used: AtomicBool,
     /// Of replies large enough to matter.
     pub bytes_queued: AtomicUsize,
     pub bytes_sent: AtomicUsize,
@@ -68,6 +76,9 @@ pub(super) async fn serve(
     let peer = socket.peer_addr().ok();
     let served = async {
         socket.set_nodelay(true)?;
+        // The kernel would queue megabytes for a stalled reader, which a container is charged for.
+        #[cfg(target_os = "linux")]
+        socket2::SockRef::from(&socket).set_tcp_notsent_lowat(CHUNK_BYTES as u32)?;
         let stream = match &router.access.tls {
             Some(tls) => Either::Left(Box::new(
                 timeout(TLS_HANDSHAKE_TIME, Box::pin(tls.accept(socket))).await??,
@@ -90,10 +101,16 @@ async fn run(
     let service = service_fn(|request: Request<Incoming>| {
         let is_modest =
             load.open_calls() < MODEST_CALLS && load.unsent_bytes() <= MODEST_UNSENT_BYTES;
-        let (router, body) = (Arc::clone(router), ResponseBody::begin(&load));
+        let kind = CallKind::at(request.uri().path());
+        let is_one_too_many =
+            kind == CallKind::Health && load.health_calls.load(Relaxed) >= MAX_HEALTH_CALLS;
+        let (router, body) = (Arc::clone(router), ResponseBody::begin(&load, kind));
         async move {
-            let request = request.map(|incoming| RequestBody::new(incoming, &router.capacity));
-            let response = router.call(request, is_modest).await;
+            let request = request.map(|incoming| RequestBody::new(incoming, kind, &router));
+            let response = match is_one_too_many {
+                true => Status::from(too_many_health_calls()).into_http(),
+                false => router.call(request, is_modest).await,
+            };
             Ok::<_, Infallible>(response.map(|replies| body.of(replies)))
         }
     });
@@ -115,7 +132,7 @@ async fn run(
         async move {
             let unused = async {
                 sleep(FIRST_CALL_TIME).await;
-                if load.calls_begun.load(Relaxed) > 0 {
+                if load.has_been_used.load(Relaxed) {
                     std::future::pending().await
                 }
             };
@@ -142,6 +159,11 @@ async fn run(
             Err(_) => {}
         }
     }
+}
+
+fn too_many_health_calls() -> Error {
+    let message = format_args!("a connection may have {MAX_HEALTH_CALLS} health calls open");
+    Error::new(Reason::TooManyCalls, message)
 }
 
 enum Verdict {

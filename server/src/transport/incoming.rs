@@ -11,15 +11,20 @@ use hyper::body::{Body, Bytes, Frame, Incoming};
 use tonic::Status;
 use zset_proto::MAX_REQUEST_BYTES;
 
-use crate::{capacity::Capacity, error::Error};
+use super::{CallKind, patience::Patience};
+use crate::{error::Error, rpc::Router};
 
 /// A flag, then the length of the message.
 const PREFIX_BYTES: usize = 5;
 const LARGE_BYTES: usize = 128 << 10;
+/// Anyone may ask for health, and needs only the name of a service for it.
+const MAX_HEALTH_REQUEST_BYTES: usize = 1024;
 
 pub(crate) struct RequestBody {
     incoming: Incoming,
-    capacity: Arc<Capacity>,
+    router: Arc<Router>,
+    kind: CallKind,
+    patience: Patience,
     /// Received and not yet looked at.
     unread: Bytes,
     prefix: [u8; PREFIX_BYTES],
@@ -31,11 +36,12 @@ pub(crate) struct RequestBody {
 }
 
 impl RequestBody {
-    pub(super) fn new(incoming: Incoming, capacity: &Arc<Capacity>) -> Self {
-        let capacity = Arc::clone(capacity);
+    pub(super) fn new(incoming: Incoming, kind: CallKind, router: &Arc<Router>) -> Self {
         Self {
             incoming,
-            capacity,
+            router: Arc::clone(router),
+            kind,
+            patience: Patience::default(),
             unread: Bytes::new(),
             prefix: [0; _],
             prefix_len: 0,
@@ -44,12 +50,19 @@ impl RequestBody {
         }
     }
 
+    fn is_inside_message(&self) -> bool {
+        self.prefix_len > 0 || self.missing > 0
+    }
+
     /// Takes what may be passed on from `unread`.
     fn take(&mut self) -> Result<Bytes, Error> {
         if let Some(held) = &mut self.held {
             let arrived = self.unread.split_to(self.missing.min(self.unread.len()));
             // Growing the buffer, the decoder's copy of it, and some of the decoded message.
-            self.capacity.memory.check_transient(held.len() * 2, "a request of this size")?;
+            self.router
+                .capacity
+                .memory
+                .check_transient(held.len() * 2, "a request of this size")?;
             held.extend_from_slice(&arrived);
             self.missing -= arrived.len();
             return Ok(self.held.take_if(|_| self.missing == 0).unwrap_or_default().into());
@@ -70,10 +83,17 @@ impl RequestBody {
             }
             let [_, length @ ..] = self.prefix;
             let length = u32::from_be_bytes(length) as usize;
+            let limit = match self.kind {
+                CallKind::Health => MAX_HEALTH_REQUEST_BYTES,
+                _ => MAX_REQUEST_BYTES,
+            };
             if length >= LARGE_BYTES && passed > 0 {
                 break;
-            } else if length > MAX_REQUEST_BYTES {
-                return Err(Error::over_limit("request", length, MAX_REQUEST_BYTES, "bytes"));
+            } else if length > limit {
+                return Err(Error::over_limit("request", length, limit, "bytes"));
+            }
+            if self.kind == CallKind::Conversation {
+                self.patience = Patience::default();
             }
             (self.prefix_len, self.missing) = (0, length);
             if length >= LARGE_BYTES {
@@ -96,22 +116,30 @@ impl Body for RequestBody {
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
         loop {
             while !self.unread.is_empty() {
-                let passed = self.take()?;
+                let passed = self.take().map_err(|error| self.router.metrics.refused("", error))?;
                 if !passed.is_empty() {
                     return Poll::Ready(Some(Ok(Frame::data(passed))));
                 }
             }
-            match ready!(Pin::new(&mut self.incoming).poll_frame(context)) {
+            let Poll::Ready(frame) = Pin::new(&mut self.incoming).poll_frame(context) else {
+                if self.kind == CallKind::Conversation && !self.is_inside_message() {
+                    return Poll::Pending;
+                }
+                let Self { patience, router, .. } = &mut *self;
+                let error = ready!(patience.poll_end(router, context));
+                return Poll::Ready(Some(Err(router.metrics.refused("", error).into())));
+            };
+            match frame {
                 Some(Ok(frame)) if frame.is_data() => {
+                    self.patience.note_progress();
                     self.unread = frame.into_data().unwrap_or_default()
                 }
                 Some(Err(error)) => {
                     return Poll::Ready(Some(Err(Status::from_error(error.into()))));
                 }
-                _ if self.held.take().is_some() => {
-                    return Poll::Ready(Some(Err(Status::invalid_argument(
-                        "the request ends inside a message",
-                    ))));
+                _ if self.is_inside_message() => {
+                    let error = Error::invalid("request", "ends inside a message");
+                    return Poll::Ready(Some(Err(error.into())));
                 }
                 _ => return Poll::Ready(None),
             }

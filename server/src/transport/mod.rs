@@ -6,8 +6,9 @@
 mod connection;
 mod incoming;
 mod outgoing;
+mod patience;
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use tokio::{net::TcpListener, sync::watch, task::JoinSet, time::MissedTickBehavior};
 
@@ -16,6 +17,29 @@ use crate::{capacity::Pressure, rpc::Router};
 
 const SHED_INTERVAL: Duration = Duration::from_millis(250);
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
+/// Under overload, connections must not arrive faster than they can be shed.
+const OVERLOADED_ACCEPT_INTERVAL: Duration = Duration::from_millis(1);
+
+#[derive(Clone, Copy, PartialEq)]
+enum CallKind {
+    /// Needs no token.
+    Health,
+    /// May rest between its requests for as long as it likes.
+    Conversation,
+    OneRequest,
+}
+
+impl CallKind {
+    fn at(path: &str) -> Self {
+        if path.starts_with("/grpc.health.") {
+            Self::Health
+        } else if path.ends_with("/Pipeline") || path.ends_with("/ServerReflectionInfo") {
+            Self::Conversation
+        } else {
+            Self::OneRequest
+        }
+    }
+}
 
 /// Serves until the server stops and its connections have ended. Dropping this closes them.
 pub(crate) async fn serve(listener: TcpListener, router: Arc<Router>) {
@@ -23,7 +47,7 @@ pub(crate) async fn serve(listener: TcpListener, router: Arc<Router>) {
     let (shed, _) = watch::channel(());
     let mut ticks = tokio::time::interval(SHED_INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut refused = 0_u64;
+    let (mut refused, mut slack) = (0_u64, pin!(capacity.memory.keep_slack_down()));
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -38,6 +62,7 @@ pub(crate) async fn serve(listener: TcpListener, router: Arc<Router>) {
                 }
                 continue;
             }
+            () = &mut slack => continue,
             () = router.stopping.cancelled() => break,
         };
         match (accepted, capacity.connections.take()) {
@@ -48,6 +73,9 @@ pub(crate) async fn serve(listener: TcpListener, router: Arc<Router>) {
                     shed.subscribe(),
                     slot,
                 ));
+                if capacity.memory.pressure() == Pressure::Overloaded {
+                    tokio::time::sleep(OVERLOADED_ACCEPT_INTERVAL).await;
+                }
             }
             (Ok(_), Err(_)) => refused += 1,
             (Err(error), _) => {

@@ -9,7 +9,7 @@ use std::{
 use hyper::body::{Body, Bytes, Frame};
 use tonic::Status;
 
-use super::connection::Load;
+use super::{CallKind, connection::Load};
 
 /// Smaller replies are bounded well enough by the number of calls.
 const COUNTED_BYTES: usize = 2048;
@@ -18,12 +18,17 @@ const COUNTED_BYTES: usize = 2048;
 pub(super) struct ResponseBody {
     replies: tonic::body::Body,
     load: Arc<Load>,
+    kind: CallKind,
 }
 
 impl ResponseBody {
-    pub fn begin(load: &Arc<Load>) -> Self {
-        load.calls_begun.fetch_add(1, Relaxed);
-        Self { replies: tonic::body::Body::empty(), load: Arc::clone(load) }
+    pub fn begin(load: &Arc<Load>, kind: CallKind) -> Self {
+        load.has_been_used.store(true, Relaxed);
+        match kind {
+            CallKind::Health => load.health_calls.fetch_add(1, Relaxed),
+            _ => load.calls_begun.fetch_add(1, Relaxed),
+        };
+        Self { replies: tonic::body::Body::empty(), load: Arc::clone(load), kind }
     }
 
     pub fn of(mut self, replies: tonic::body::Body) -> Self {
@@ -34,7 +39,10 @@ impl ResponseBody {
 
 impl Drop for ResponseBody {
     fn drop(&mut self) {
-        self.load.calls_ended.fetch_add(1, Relaxed);
+        match self.kind {
+            CallKind::Health => self.load.health_calls.fetch_sub(1, Relaxed),
+            _ => self.load.calls_ended.fetch_add(1, Relaxed),
+        };
     }
 }
 

@@ -219,6 +219,9 @@ impl LimitArgs {
             self.max_memory.is_none_or(|size| size >= LEAST),
             "--max-memory must be at least {LEAST}"
         );
+        // Elsewhere 0 means no limit; here it would refuse everything.
+        anyhow::ensure!(self.max_connections > 0, "--max-connections must be at least 1");
+        anyhow::ensure!(!self.stall_timeout.is_zero(), "--stall-timeout must be more than 0");
         let Self { max_connections, max_streams, max_waiters, max_watchers, .. } = *self;
         let max_memory_bytes = self.max_memory.map(|size| size.0 as usize);
         Ok(CapacityConfig {
