@@ -40,7 +40,10 @@ pub fn read(
         let outcome = match layout.header {
             _ if index == 0 && declares => Ok(()),
             Some(header) if index < header => title(&layout, &record, offset, remarks),
-            Some(header) if index == header => Ok(remark_on_header(&layout, offset, remarks)),
+            Some(header) if index == header => {
+                remark_on_header(&layout, offset, remarks);
+                Ok(())
+            }
             _ => {
                 fields(&layout, &record, offset, remarks).and_then(|it| visit(offset, it, remarks))
             }

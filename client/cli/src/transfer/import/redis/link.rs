@@ -57,6 +57,7 @@ impl Link {
             info = info.set_redis_settings(settings.clone().set_password(password));
         }
         let address = info.addr().to_string();
+        let password = info.redis_settings().password().map(str::to_owned);
         let connect = || -> RedisResult<Connection> {
             let mut connection =
                 Client::open(info)?.get_connection_with_timeout(CONNECT_TIMEOUT)?;
@@ -64,9 +65,12 @@ impl Link {
             cmd("DBSIZE").exec(&mut connection)?;
             Ok(connection)
         };
-        // The error's text already has its causes.
-        let mut connection =
-            connect().map_err(|error| anyhow!("cannot read Redis at {address}: {error}"))?;
+        let mut connection = connect().map_err(|error| {
+            // A server that does not know a command quotes its arguments.
+            let cause = error.to_string();
+            let cause = password.iter().fold(cause, |cause, secret| cause.replace(secret, "…"));
+            anyhow!("cannot read Redis at {address}: {cause}")
+        })?;
         let tells_expiry_times = cmd("PEXPIRETIME").arg("").exec(&mut connection).is_ok();
         Ok(Self { connection, database: settings.db(), tells_expiry_times })
     }
