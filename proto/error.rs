@@ -49,7 +49,7 @@ pub enum Reason {
     LimitExceeded,
     /// A reply that is not streamed would pass 4 MiB.
     ReplyTooLarge,
-    /// The caller stopped reading a stream.
+    /// The caller stopped reading a stream, or stopped in the middle of a request.
     ReaderStalled,
     /// There is no room in memory for this call.
     MemoryFull,

@@ -56,13 +56,13 @@ pub(super) fn merge(
     shape: Shape,
     memory: &Memory,
 ) -> Result<()> {
-    let mut tally = Tally::default();
+    let (mut tally, mut _room) = (Tally::default(), None);
     if message.len() >= COUNTED_BYTES {
         tally.add(message, shape, 0)?;
         // The largest item, in vectors that may be half empty.
         let bytes =
             2 * (tally.commands * size_of::<Command>() + tally.items * size_of::<Claim>() / 2);
-        memory.check_transient(bytes + message.len(), "a request of this size")?;
+        _room = Some(memory.reserve(bytes + message.len(), "a request of this size")?);
     }
     work::sized(tally.items / 8, || decoded.merge(message)).map_err(malformed)
 }

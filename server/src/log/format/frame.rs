@@ -56,6 +56,7 @@ impl Found {
         }
         let mut fields = unseal(header)?;
         let [marker, index, term, synced, payload_bytes] = [(); 5].map(|()| fields.get_u64_le());
+        i64::try_from(index).ok()?;
         let frame = Frame { marker, index, term, synced };
         Some(Self { frame, payload_bytes, payload_checksum: fields.get_u32_le() })
     }

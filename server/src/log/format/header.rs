@@ -107,6 +107,9 @@ impl Header {
             .find(|known| *known as u8 == state)
             .ok_or(Fault::damaged(0, "the header's state is unknown"))?;
         let [lineage, marker, index, len, synced] = [(); 5].map(|()| fields.get_u64_le());
+        if i64::try_from(index.max(synced)).is_err() {
+            return Err(Fault::damaged(0, "the header's index is out of range"));
+        }
         Ok(Self { lineage, marker, index, state, syncs_each: syncs_each != 0, len, synced })
     }
 }
