@@ -29,3 +29,9 @@ pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 
 /// The largest reply message: what stock gRPC clients accept.
 pub const MAX_REPLY_BYTES: usize = 4 << 20;
+
+/// The longest key.
+pub const MAX_KEY_BYTES: usize = 64 << 10;
+
+/// The longest member.
+pub const MAX_MEMBER_BYTES: usize = 1 << 20;

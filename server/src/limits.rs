@@ -1,7 +1,7 @@
 //! The fixed bounds on requests and replies. docs/limits.md lists them for users.
 
-pub const MAX_KEY_BYTES: usize = 64 << 10;
-pub const MAX_MEMBER_BYTES: usize = 1 << 20;
+pub use zset_proto::{MAX_KEY_BYTES, MAX_MEMBER_BYTES};
+
 pub const MAX_KEYS_A_COMMAND: usize = 100_000;
 pub const MAX_COMMANDS_A_TRANSACTION: usize = 100_000;
 /// Members that the unions, stores, sums and scans of one transaction go through: seconds of work,

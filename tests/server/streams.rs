@@ -89,6 +89,19 @@ async fn reads_in_a_pipeline_see_exactly_the_commands_before_them() {
 }
 
 #[tokio::test]
+async fn counts_of_keys_keep_their_place_among_reads_and_writes() {
+    let (_server, stub) = start().await;
+    let (count, ping) = (|| DbSizeRequest {}.into(), || PingRequest::default().into());
+    let add = |key| sadd(key, ["m"]).into();
+    let commands = [count(), ping(), count(), add("a"), count(), add("b"), ping(), count()];
+    let counts = pipeline(&stub, commands).await.into_iter().filter_map(|reply| match reply.kind {
+        Some(reply::Kind::Dbsize(size)) => size.count,
+        _ => None,
+    });
+    assert!(counts.eq([0, 0, 1, 2]));
+}
+
+#[tokio::test]
 async fn a_stalled_reader_is_cut_off_with_an_error() {
     let stall_timeout = Duration::from_millis(300);
     let (_server, mut stub) = start_with(Config { stall_timeout, ..Config::default() }).await;

@@ -4,24 +4,31 @@ use crate::{
     Entry, SortedSet, ZiplistLimits,
     block::Block,
     hash::Hash,
-    skiplist::{MAX_BLOCK_BYTES, MAX_BLOCK_ENTRIES, Skiplist, has_room},
+    skiplist::{MAX_BLOCK_ENTRIES, Skiplist, has_room},
 };
 
 pub struct Builder {
     done: Vec<Block>,
-    /// Full-sized and reused; each finished block is a tight copy of it.
+    /// Reused; each finished block is a tight copy of it.
     open: Block,
     longest_member: usize,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        let open = Block::with_capacity(MAX_BLOCK_ENTRIES, MAX_BLOCK_BYTES);
-        Self { done: Vec::new(), open, longest_member: 0 }
+        Self::expecting(MAX_BLOCK_ENTRIES)
     }
 }
 
 impl Builder {
+    /// `entries` is only a hint, which keeps a small set from paying for a full block.
+    pub(crate) fn expecting(entries: usize) -> Self {
+        const USUAL_MEMBER_BYTES: usize = 32;
+        let entries = entries.min(MAX_BLOCK_ENTRIES);
+        let open = Block::with_capacity(entries, entries * USUAL_MEMBER_BYTES);
+        Self { done: Vec::new(), open, longest_member: 0 }
+    }
+
     /// `entry` must sort after all earlier ones, and its member must be new.
     #[inline]
     pub fn push(&mut self, entry: Entry) {

@@ -38,6 +38,23 @@ pub struct Entry<'a> {
     pub member: &'a [u8],
 }
 
+/// `a < b`. A search among equal scores does little else, and for short members a call to `memcmp`
+/// costs more than comparing them.
+#[inline]
+pub(crate) fn sorts_before(a: &[u8], b: &[u8]) -> bool {
+    let shared = a.len().min(b.len());
+    if !(8..=16).contains(&shared) {
+        return a < b;
+    }
+    // The two words overlap where there are fewer than 16 bytes, which does not change the order.
+    let words = |bytes: &[u8]| {
+        let word = |at: usize| u128::from(u64::from_be_bytes(bytes[at..].as_chunks().0[0]));
+        word(0) << 64 | word(shared - 8)
+    };
+    let (first, second) = (words(a), words(b));
+    (first < second) | (first == second) & (a.len() < b.len())
+}
+
 /// The first index in `range` for which `before` is false, or its end.
 #[inline]
 pub(crate) fn partition_point(

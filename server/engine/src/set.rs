@@ -68,8 +68,9 @@ impl SortedSet {
         entries: impl IntoIterator<Item = Entry<'a>>,
         limits: ZiplistLimits,
     ) -> Self {
-        let mut builder = Builder::default();
-        entries.into_iter().for_each(|entry| builder.push(entry));
+        let entries = entries.into_iter();
+        let mut builder = Builder::expecting(entries.size_hint().0);
+        entries.for_each(|entry| builder.push(entry));
         builder.finish(limits)
     }
 
@@ -94,7 +95,7 @@ impl SortedSet {
         }
     }
 
-    /// The memory that the set holds, shared or not. Costs one step for each block.
+    /// About the memory that the set holds, shared or not. A large set's is judged by a sample.
     pub fn allocated_bytes(&self) -> usize {
         match &self.0 {
             Encoding::Ziplist(block) => block.allocated_bytes(),

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context;
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 use tokio_util::task::AbortOnDropHandle;
 use zset_proto::{Reason, v1::command::Kind};
 
@@ -216,8 +216,12 @@ impl Writer {
     ) -> T {
         let mut disk = self.disk.take().expect("only a log on disk is lent");
         let lent = spawn_blocking(move || (work(&mut disk), disk)).await;
-        let (result, disk) =
-            lent.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        let (result, disk) = match lent.map_err(JoinError::try_into_panic) {
+            Ok(returned) => returned,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down, and drops this task next.
+            Err(Err(_)) => std::future::pending().await,
+        };
         self.disk = Some(disk);
         result
     }

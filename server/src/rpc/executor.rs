@@ -48,6 +48,7 @@ enum Route {
     /// Holds a write, and goes whole: its reads run in position.
     Sequenced,
     LongStore,
+    /// Reads, some of them of the whole keyspace.
     KeylessRead,
 }
 
@@ -109,15 +110,23 @@ impl Executor {
         let (mut len, mut refusals) = (0, Vec::new());
         while len < MAX_COMMANDS_A_BATCH
             && streams < MAX_STREAMS_A_BATCH
-            && matches!(route, Route::Reads | Route::Sequenced)
+            && route != Route::LongStore
             && let Some(Command { kind }) = pending.get(len)
         {
             match admission.admit(kind.as_ref()).map(|command| (self.route(command), command)) {
-                Ok((Route::Reads, command)) => streams += usize::from(store::is_streamed(command)),
-                Ok((Route::LongStore | Route::KeylessRead, _)) if len > 0 => break,
-                Ok((other, _)) => route = other,
+                Ok((next, command)) => {
+                    route = match (&route, next) {
+                        (_, next) if len == 0 => next,
+                        (_, Route::Reads) => route,
+                        (_, Route::LongStore) => break,
+                        (Route::Reads, next) => next,
+                        (same, next) if *same == next => next,
+                        _ => break,
+                    };
+                    streams += usize::from(store::is_streamed(command));
+                }
                 // Room may come from the removals before it, or may only seem short.
-                Err(error) if error.is(Reason::MemoryFull) && route != Route::Reads => break,
+                Err(error) if error.is(Reason::MemoryFull) && route == Route::Sequenced => break,
                 Err(error) => refusals.push((len, error)),
             }
             observation.add(kind.as_ref());

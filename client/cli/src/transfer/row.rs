@@ -1,14 +1,12 @@
 //! The unit of an export or an import: one member of one key.
 
+use zset_client::proto::{MAX_KEY_BYTES, MAX_MEMBER_BYTES};
+
 /// Unix milliseconds.
 pub type Moment = i64;
 
 /// The end of the year 9999, where the schema's times stop.
 pub const LAST_MOMENT: Moment = 253_402_300_799_999;
-
-// The server's limits, known here so that what passes them is named before anything is sent.
-const MAX_KEY_BYTES: usize = 64 << 10;
-const MAX_MEMBER_BYTES: usize = 1 << 20;
 
 pub struct Row<'a> {
     pub key: &'a str,

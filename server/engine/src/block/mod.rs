@@ -21,7 +21,7 @@ use self::coding::{Coding, Width};
 pub(crate) use self::edit::unshare;
 use crate::{
     Entry, Score,
-    entry::partition_point,
+    entry::{partition_point, sorts_before},
     hash::{matching_tags, set_bits},
 };
 
@@ -111,7 +111,7 @@ impl Block {
             }
             first..partition_point(first..len, |index| coding.read(scores, index) == score)
         };
-        partition_point(ties, |index| self.member(index) < entry.member)
+        partition_point(ties, |index| sorts_before(self.member(index), entry.member))
     }
 
     /// Whether neither block has changed since one was cloned from the other.

@@ -13,15 +13,21 @@
 //! - Blocks and segments know the link above them, so rank and span updates compare no keys.
 
 use super::BlockId;
-use crate::{Entry, entry::partition_point};
+use crate::{
+    Entry,
+    entry::{partition_point, sorts_before},
+};
 
 const MAX_LINKS: usize = if cfg!(test) { 8 } else { 64 };
+
+/// Inline where it is short, so that a search among equal scores stays in one array.
+type FenceMember = smallvec::SmallVec<[u8; 16]>;
 
 /// The least key that belongs below a link.
 #[derive(Clone, Default, PartialEq, Debug)]
 pub(super) struct Fence {
     score: f64,
-    member: Box<[u8]>,
+    member: FenceMember,
 }
 
 impl Fence {
@@ -52,7 +58,7 @@ struct Segment {
     /// The links of lane 0 lead to blocks, the others to segments.
     lane: u8,
     fence_scores: Vec<f64>,
-    fence_members: Vec<Box<[u8]>>,
+    fence_members: Vec<FenceMember>,
     spans: Vec<u32>,
     targets: Vec<u32>,
 }
@@ -97,7 +103,7 @@ impl Segment {
             return end;
         }
         let ties = scores[..end].partition_point(|fence| *fence < score)..end;
-        partition_point(ties, |at| *self.fence_members[at + 1] <= *entry.member)
+        partition_point(ties, |at| !sorts_before(entry.member, &self.fence_members[at + 1]))
     }
 }
 
@@ -119,13 +125,11 @@ impl Lanes {
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        let link_bytes = size_of::<Fence>() + 2 * size_of::<u32>();
-        let segment_bytes = |segment: &Segment| {
-            let fences: usize = segment.fence_members.iter().map(|member| member.len()).sum();
-            size_of::<Segment>() + segment.targets.capacity() * link_bytes + fences
-        };
-        self.segments.iter().map(segment_bytes).sum::<usize>()
+        // Links take twice their size, as a segment's arrays keep room for a full one.
+        let link_bytes = 2 * (size_of::<Fence>() + 2 * size_of::<u32>());
+        self.segments.capacity() * size_of::<Segment>()
             + self.places.capacity() * size_of::<Place>()
+            + self.places.len() * link_bytes
     }
 
     /// The block in which `entry` is or would be.

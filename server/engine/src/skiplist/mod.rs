@@ -25,7 +25,7 @@ type BlockId = u32;
 // Unit tests shrink every size, so that a few thousand members reach each border.
 pub(crate) const MAX_BLOCK_ENTRIES: usize = if cfg!(test) { 16 } else { 64 };
 /// Bounds what an insertion moves. A larger member gets a block to itself.
-pub(crate) const MAX_BLOCK_BYTES: usize = if cfg!(test) { 512 } else { 4096 };
+const MAX_BLOCK_BYTES: usize = if cfg!(test) { 512 } else { 4096 };
 
 #[derive(Clone, Copy)]
 pub(crate) struct Position {
@@ -74,7 +74,12 @@ impl Skiplist {
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        let blocks: usize = self.blocks.iter().map(Block::allocated_bytes).sum();
+        const SAMPLES: usize = 32;
+        let sample = self.blocks.iter().step_by(self.blocks.len().div_ceil(SAMPLES));
+        let beside_members =
+            sample.clone().map(|block| block.allocated_bytes() - block.member_bytes());
+        let blocks =
+            self.member_bytes + beside_members.sum::<usize>() * self.blocks.len() / sample.len();
         let list = size_of::<Self>() + self.blocks.capacity() * size_of::<Block>();
         list + blocks + self.lanes.allocated_bytes() + self.index.allocated_bytes()
     }

@@ -76,6 +76,7 @@ impl Skiplist {
             };
             let score = match probe.intent {
                 Intent::Read | Intent::Remove => None,
+                Intent::Set(score) if old() == Some(score) => None,
                 Intent::Set(score) => Score::new(score),
                 Intent::Increment(by) => Score::new(old().unwrap_or(0.0) + by),
             };

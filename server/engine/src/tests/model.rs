@@ -83,7 +83,7 @@ pub fn member(rng: &mut Rng, pool: usize, long: bool) -> Vec<u8> {
         _ if id == 0 => return vec![],
         1 if long => 700,
         2..=9 if long => 150,
-        10..=40 => 12,
+        10..=40 => 4 + id % 11,
         _ => 0,
     };
     let mut member = vec![b'p'; padding];

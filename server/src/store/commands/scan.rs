@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     limits::MAX_PATTERN_BYTES,
     store::{
-        keyspace::{Keyspace, SHARDS, Scope, Type, set_score},
+        keyspace::{Keyspace, Scope, Type, set_score},
         output::{Cursor, Format, Output, Packed, Step, Walk, list},
         pattern::Pattern,
     },
@@ -79,12 +79,12 @@ struct Keys {
 
 impl Cursor for Keys {
     fn next(&mut self) -> Step<'_> {
-        if self.copied.unread() > 0 || self.next_shard == SHARDS {
-            return self.copied.next();
-        }
+        let next =
+            (self.copied.unread() == 0).then(|| self.keyspace.next_occupied(self.next_shard));
+        let Some(shard) = next.flatten() else { return self.copied.next() };
         let mut seen = 1;
-        self.copied = Packed::default();
-        self.keyspace.visit_shard(self.next_shard, |key, value| {
+        self.copied.clear();
+        self.keyspace.visit_shard(shard, |key, value| {
             seen += 1;
             if [KeyType::Unspecified, wire_type(value.r#type)].contains(&self.wanted)
                 && key.starts_with(&self.prefix)
@@ -92,7 +92,7 @@ impl Cursor for Keys {
                 self.copied.push(Entry { score: set_score(), member: key.as_bytes() });
             }
         });
-        self.next_shard += 1;
+        self.next_shard = shard + 1;
         Step::Skip(seen)
     }
 }
@@ -113,6 +113,6 @@ impl Read for ScanRequest {
             copied: Packed::default(),
         };
         let matching = Matching { cursor, pattern: self.pattern.as_deref().map(Pattern::new) };
-        Ok(list(matching, usize::MAX, Format::names::<ScanRequest>()))
+        Ok(list(matching, scope.keyspace.len(), Format::names::<ScanRequest>()))
     }
 }

@@ -1,6 +1,6 @@
 //! Every way in which a key changes, each with its undoing.
 
-use super::{EMPTY, Editor, Footprint, Scope, Type, Value, editor::Change};
+use super::{EMPTY, Editor, Footprint, Scope, Type, Value, editor::Change, shard_of};
 use crate::error::Result;
 
 pub(super) enum Undo {
@@ -153,6 +153,11 @@ impl Scope<'_> {
         let (due, new_footprint, added) =
             (value.as_ref().and_then(Value::due), footprint(&value), value.is_some());
         let old = self.shard_mut(hash).replace(key, value, |key| keyspace.hash(key));
+        if added {
+            keyspace.set_occupied(shard_of(hash), true);
+        } else if old.is_some() && self.shard_mut(hash).is_empty() {
+            self.emptied.push(hash);
+        }
         keyspace.captures.preserve(hash, key, old.as_ref());
         keyspace.agenda.reschedule(key, old.as_ref().and_then(Value::due), due);
         keyspace.resize(footprint(&old), new_footprint);

@@ -14,7 +14,7 @@ mod value;
 use std::{
     hash::BuildHasher,
     sync::{
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
         mpsc,
     },
 };
@@ -33,7 +33,7 @@ pub(crate) use self::{
 use crate::{clock::Millis, work};
 
 /// Many, so that growing or copying one shard's table is brief even with millions of keys.
-pub(crate) const SHARDS: usize = 1024;
+const SHARDS: usize = 1024;
 
 /// On its own cache line, so that readers of neighbouring shards do not slow each other.
 #[repr(align(64))]
@@ -41,6 +41,8 @@ struct Locked(RwLock<Shard>);
 
 pub(crate) struct Keyspace {
     shards: Box<[Locked]>,
+    /// A bit for each shard that holds keys, so that listing few keys locks few shards.
+    occupied: [AtomicU64; SHARDS / 64],
     hasher: RandomState,
     len: AtomicUsize,
     stored_bytes: AtomicUsize,
@@ -57,6 +59,7 @@ impl Keyspace {
         std::thread::spawn(move || discarded.into_iter().for_each(drop));
         Self {
             shards: (0..SHARDS).map(|_| Locked(RwLock::default())).collect(),
+            occupied: Default::default(),
             hasher: RandomState::default(),
             len: AtomicUsize::new(0),
             stored_bytes: AtomicUsize::new(0),
@@ -103,6 +106,21 @@ impl Keyspace {
     pub fn peek<T>(&self, key: &str, look: impl FnOnce(&Value) -> T) -> Option<T> {
         let hash = self.hash(key);
         self.read_shard(shard_of(hash)).get(hash, key).map(look)
+    }
+
+    /// The first shard from `first` on that holds keys.
+    pub fn next_occupied(&self, first: usize) -> Option<usize> {
+        (first / 64..SHARDS / 64).find_map(|word| {
+            let skipped = first.saturating_sub(word * 64);
+            let bits = self.occupied[word].load(Relaxed) >> skipped << skipped;
+            (bits != 0).then(|| word * 64 + bits.trailing_zeros() as usize)
+        })
+    }
+
+    /// There is one writer, so this needs no atomic change.
+    fn set_occupied(&self, shard: usize, is_occupied: bool) {
+        let (word, bit) = (&self.occupied[shard / 64], shard % 64);
+        word.store(word.load(Relaxed) & !(1 << bit) | u64::from(is_occupied) << bit, Relaxed);
     }
 
     /// Visits the keys of one shard, at one point in time.

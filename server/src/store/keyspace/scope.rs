@@ -6,6 +6,7 @@ use std::{
 };
 
 use parking_lot::{RwLockReadGuard, RwLockWriteGuard};
+use smallvec::SmallVec;
 use zset_engine::SortedSet;
 use zset_proto::Reason;
 
@@ -46,6 +47,8 @@ pub(crate) struct Scope<'a> {
     guards: Guards<'a>,
     /// Published at the end, so that the count of keys never shows half a command.
     pub(super) keys_added: isize,
+    /// Hashes whose shards were left empty. A scan must not pass them by until the end either.
+    pub(super) emptied: SmallVec<[u64; 1]>,
     /// Kept only inside a transaction.
     pub(super) undo: Option<Vec<Undo>>,
 }
@@ -98,6 +101,7 @@ impl<'a> Scope<'a> {
             work_left: Cell::new(usize::MAX),
             guards,
             keys_added: 0,
+            emptied: SmallVec::new(),
             undo: None,
         }
     }
@@ -172,7 +176,12 @@ impl<'a> Scope<'a> {
 }
 
 impl Drop for Scope<'_> {
+    #[inline]
     fn drop(&mut self) {
+        while let Some(hash) = self.emptied.pop() {
+            let is_empty = self.shard_mut(hash).is_empty();
+            self.keyspace.set_occupied(shard_of(hash), !is_empty);
+        }
         if self.keys_added != 0 {
             // Wrapping addition also subtracts.
             self.keyspace.len.fetch_add(self.keys_added as usize, Relaxed);

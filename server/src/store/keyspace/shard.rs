@@ -56,6 +56,10 @@ impl Shard {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.table.iter().map(|record| (record.key.as_str(), &record.value))
     }

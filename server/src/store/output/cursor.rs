@@ -122,6 +122,12 @@ impl Packed {
         self.entries.push((entry.score, self.members.len()));
     }
 
+    pub fn clear(&mut self) {
+        self.members.clear();
+        self.entries.clear();
+        self.read = 0;
+    }
+
     pub fn unread(&self) -> usize {
         self.entries.len() - self.read
     }
