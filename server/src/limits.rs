@@ -7,6 +7,9 @@ pub const MAX_COMMANDS_A_TRANSACTION: usize = 100_000;
 /// Members that the unions, stores, sums and scans of one transaction go through: seconds of work,
 /// for which all other writes wait. It is judged in applying, so it is part of what a log means.
 pub const MAX_WORK_A_TRANSACTION: usize = 30_000_000;
+/// How often one union, intersection or difference may name keys again, once its work passes that
+/// of a transaction. It too is judged in applying.
+pub const MAX_REPEATED_KEYS: usize = 16;
 pub const MAX_PATTERN_BYTES: usize = 1024;
 /// For a negative count, which no set's size bounds.
 pub const MAX_RANDOM_PICKS: usize = 100_000_000;

@@ -4,6 +4,7 @@ mod bad_input;
 mod blocking;
 mod concurrency;
 mod expiry;
+mod forecast;
 mod process;
 mod random;
 mod ranges;

@@ -42,7 +42,10 @@ pub struct Input<'a> {
 /// The members of any input, unsorted, but in a run for each input. Stops early once there are
 /// `enough`, when the scores are incomplete.
 pub fn union<'a>(inputs: &[Input<'a>], aggregate: Aggregate, enough: usize) -> Vec<Entry<'a>> {
-    let total: usize = inputs.iter().map(|input| input.set.len()).sum();
+    let mut distinct: Vec<_> = inputs.iter().map(|input| input.set).collect();
+    distinct.sort_unstable_by_key(|set| std::ptr::from_ref(*set));
+    distinct.dedup_by_key(|set| std::ptr::from_ref(*set));
+    let total: usize = distinct.iter().map(|set| set.len()).sum();
     let mut entries: Vec<Entry> = Vec::with_capacity(total.min(enough));
     let mut seen = Seen::with_room(total.min(enough));
     for input in inputs {

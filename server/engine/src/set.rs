@@ -159,6 +159,15 @@ impl SortedSet {
         }
     }
 
+    /// Starts loading a ziplist.
+    #[inline]
+    pub fn prefetch_if_small(&self) {
+        if let Encoding::Ziplist(block) = &self.0 {
+            block.prefetch_head();
+            block.prefetch_members();
+        }
+    }
+
     /// The entry at `rank`, which must be below the length.
     #[inline]
     pub fn at(&self, rank: usize) -> Entry<'_> {

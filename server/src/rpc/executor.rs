@@ -20,13 +20,12 @@ use crate::{
     error::Result,
     log::{Batch, Sequencer},
     observe::{Metrics, Observation},
-    store::{self, Store, output::Output},
+    store::{self, Forecast, Store, output::Output},
 };
 
 pub(super) const MAX_COMMANDS_A_BATCH: usize = 1024;
 /// Each may hold a view until the replies before it are sent.
 const MAX_STREAMS_A_BATCH: usize = 64;
-const PURGE_INTERVAL: Duration = Duration::from_millis(100);
 
 type Results = Vec<Result<Output>>;
 
@@ -90,15 +89,6 @@ impl Executor {
         Ok((turn, self.capacity.memory.reserve(bytes, "this computation")?))
     }
 
-    /// Frees what expires without being touched.
-    pub async fn keep_purging(self: Arc<Self>) {
-        loop {
-            // What a full disk refuses is tried again in the next round.
-            _ = self.purge_due().await;
-            tokio::time::sleep(PURGE_INTERVAL).await;
-        }
-    }
-
     fn take_batch(
         &self,
         grant: &Grant,
@@ -114,6 +104,7 @@ impl Executor {
             && let Some(Command { kind }) = pending.get(len)
         {
             match admission.admit(kind.as_ref()).map(|command| (self.route(command), command)) {
+                _ if admission.must_wait && len > 0 => break,
                 Ok((next, command)) => {
                     route = match (&route, next) {
                         (_, next) if len == 0 => next,
@@ -161,7 +152,7 @@ impl Executor {
             Route::LongStore => {
                 self.purge_ahead(&batch).await?;
                 let command = batch.into_first().expect("a long store is admitted, and alone");
-                let turn = self.long_turn(self.store.growth(&command).unwrap_or(0));
+                let turn = self.long_turn(Forecast::new(&self.store).next(&command).total());
                 return Box::pin(self.sequencer.submit_long(command, turn)).await;
             }
         }
@@ -188,30 +179,5 @@ impl Executor {
             });
         }
         results
-    }
-
-    /// A write purges its keys in one step. Where that would be long, this does it in slices first.
-    async fn purge_ahead(&self, batch: &Batch) -> Result<()> {
-        for command in batch.admitted() {
-            while let keys = self.store.long_purges(command, || self.clock.now())
-                && !keys.is_empty()
-            {
-                Box::pin(self.sequencer.purge(keys)).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Purges all that is due by now, in slices that let other writes in between.
-    async fn purge_due(&self) -> Result<()> {
-        let start = self.clock.now();
-        loop {
-            let keys = self.store.due_keys(start.min(self.clock.now()));
-            if keys.is_empty() {
-                return Ok(());
-            }
-            self.sequencer.purge(keys).await?;
-            tokio::task::yield_now().await;
-        }
     }
 }

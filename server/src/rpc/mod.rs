@@ -9,6 +9,7 @@ mod executor;
 mod methods;
 mod outbox;
 mod pipeline;
+mod purging;
 mod router;
 mod watch;
 

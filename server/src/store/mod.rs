@@ -4,6 +4,7 @@
 //! log entry, and none depends on hash order or encoding.
 
 mod commands;
+mod forecast;
 mod keyspace;
 pub(crate) mod output;
 mod pattern;
@@ -18,18 +19,16 @@ use zset_proto::{
     v1::{self, command::Kind},
 };
 
-pub(crate) use self::{
-    commands::{
-        Growth, Prepared, args, check, growth_of, is_keyless_read, is_streamed, is_write,
-        would_wait,
-    },
-    keyspace::{Capture, Frozen, Note, Type, Value, set_score},
-};
 use self::{
     commands::{Handler, handler},
     keyspace::{Keyspace, Scope, count_until},
     output::Output,
     random::Random,
+};
+pub(crate) use self::{
+    commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write, would_wait},
+    forecast::{Forecast, Growth, growth_of},
+    keyspace::{Capture, Frozen, Note, Type, Value, set_score},
 };
 use crate::{clock::Millis, error::Result, work};
 
@@ -138,28 +137,10 @@ impl Store {
         Some(Supply { members: set.len(), due, next_due })
     }
 
-    /// About how much memory a command takes beyond its own size, if it makes a key from others.
-    #[inline]
-    pub fn growth(&self, command: &Kind) -> Option<usize> {
-        let scope = || Scope::reading(&self.keyspace, &keys_of(command), 0, 0);
-        match (command, handler(command)) {
-            (Kind::Copy(copy), _) => {
-                let stored = scope()
-                    .value(&copy.source)
-                    .map(|value| value.footprint(&copy.source).stored_bytes);
-                Some(unshared_bytes(stored.unwrap_or(0)))
-            }
-            (_, Handler::Write(write)) => {
-                write.derivation().map(|derivation| derivation.growth(&scope()))
-            }
-            (_, Handler::Read(_)) => None,
-        }
-    }
-
     /// About the least memory that the data would take if copies shared none, as after a restart.
     #[inline]
     pub fn unshared_bytes(&self) -> usize {
-        unshared_bytes(self.keyspace.stored_bytes())
+        forecast::unshared_bytes(self.keyspace.stored_bytes())
     }
 
     /// The work of a store command, ready to run without a lock, if there is much of it.
@@ -207,10 +188,6 @@ impl Applier<'_> {
     pub fn purge_slice(&mut self, key: &str) {
         Scope::unpurged(self.keyspace, &[key], self.now, 0).purge(key, MEMBERS_A_PURGE);
     }
-}
-
-fn unshared_bytes(stored_bytes: usize) -> usize {
-    stored_bytes + stored_bytes / 4
 }
 
 #[inline]

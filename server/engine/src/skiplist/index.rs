@@ -17,9 +17,14 @@ const AFTER_BUILD: usize = 17;
 /// Enough that a resize ends long before either table can fill.
 const MIN_MEMBERS_A_STEP: usize = if cfg!(test) { 16 } else { 64 };
 
+/// How much of the next table each change allocates. Moving members touches all its pages at once.
+const BUCKETS_A_STEP: usize = 32;
+
 #[derive(Clone)]
 pub(super) struct Index {
     table: Table,
+    /// Before a resize, the next table, and how many of its buckets are allocated.
+    next: Option<(Table, usize)>,
     /// During a resize, the table that holds the blocks below `unmoved`.
     old: Option<Table>,
     unmoved: BlockId,
@@ -27,7 +32,8 @@ pub(super) struct Index {
 
 impl Index {
     pub fn build(blocks: &[Block], len: usize) -> Self {
-        let mut index = Self { table: table_for(len, AFTER_BUILD), old: None, unmoved: 0 };
+        let mut index =
+            Self { table: table_for(len, AFTER_BUILD), next: None, old: None, unmoved: 0 };
         for (id, block) in blocks.iter().enumerate() {
             index.for_each(block, 0..block.len(), |index, hash| index.insert(hash, id as BlockId));
         }
@@ -96,7 +102,7 @@ impl Index {
     pub fn maintain(&mut self, blocks: &[Block], len: usize, changed: usize) {
         let buckets = self.table.buckets();
         let misfit = len * 2 > buckets * GROW_ABOVE || len * 2 < (buckets - 1) * SHRINK_BELOW;
-        if misfit || self.old.is_some() {
+        if misfit || self.old.is_some() || self.next.is_some() {
             self.resize_step(blocks, len, changed);
         }
     }
@@ -104,7 +110,15 @@ impl Index {
     #[cold]
     fn resize_step(&mut self, blocks: &[Block], len: usize, changed: usize) {
         if self.old.is_none() {
-            self.old = Some(std::mem::replace(&mut self.table, table_for(len, AFTER_RESIZE)));
+            // A large removal leaves a table under way the wrong size.
+            let next = self.next.take().filter(|_| changed <= MIN_MEMBERS_A_STEP);
+            let (mut table, from) = next.unwrap_or_else(|| (table_for(len, AFTER_RESIZE), 0));
+            let to = from + changed * BUCKETS_A_STEP;
+            if !table.allocate(from..to) {
+                self.next = Some((table, to));
+                return;
+            }
+            self.old = Some(std::mem::replace(&mut self.table, table));
             self.unmoved = BlockId::MAX;
         }
         self.unmoved = self.unmoved.min(blocks.len() as BlockId);

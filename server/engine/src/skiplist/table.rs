@@ -54,6 +54,13 @@ impl Table {
         Self { pages: vec![empty; buckets.div_ceil(PAGE_BUCKETS)].into(), buckets }
     }
 
+    /// Allocates the pages for the buckets in `range`, and tells whether that was the last of them.
+    pub fn allocate(&mut self, range: std::ops::Range<usize>) -> bool {
+        let pages = range.start.div_ceil(PAGE_BUCKETS)..range.end.div_ceil(PAGE_BUCKETS);
+        self.pages.iter_mut().take(pages.end).skip(pages.start).for_each(|page| _ = unshare(page));
+        pages.end >= self.pages.len()
+    }
+
     pub fn buckets(&self) -> usize {
         self.buckets
     }

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A sync of the log may have to wait for this much of a snapshot to reach the disk.
-const POLITE_SYNC_BYTES: u64 = 256 << 10;
+const POLITE_SYNC_BYTES: u64 = 128 << 10;
 
 /// How a snapshot under way is steered.
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! Union, intersection and difference, of both types: listed, stored or counted.
 
+use foldhash::HashSet;
 use zset_engine::{
     Entry, SortedSet,
     combine::{self, Aggregate, Input},
@@ -12,7 +13,9 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    limits::{MAX_REPEATED_KEYS, MAX_WORK_A_TRANSACTION},
     store::{
+        forecast::Need,
         keyspace::{Scope, Type},
         output::{Format, Output, Packed, list},
     },
@@ -82,16 +85,56 @@ impl Combination {
             Type::Zset => Ok(scope.any_set(key)),
             Type::Set => scope.set(key, Type::Set),
         };
-        keys.iter().map(read).collect()
+        let sets = keys.iter().map(read).collect::<Result<Vec<_>>>()?;
+        // Without repeats, the size of the data bounds the work.
+        if keys.len() > MAX_REPEATED_KEYS
+            && self.work(&sets) > MAX_WORK_A_TRANSACTION
+            && let repeats = keys.len() - keys.iter().collect::<HashSet<_>>().len()
+            && repeats > MAX_REPEATED_KEYS
+        {
+            return Err(Error::over_limit(
+                "keys",
+                repeats,
+                MAX_REPEATED_KEYS,
+                "repeats of large sets",
+            ));
+        }
+        Ok(sets)
     }
 
     pub fn work(&self, sets: &[&SortedSet]) -> usize {
-        let sizes = sets.iter().map(|set| set.len());
+        let whole = |set: &&SortedSet| work_on(set, set.len());
         match self.operation {
-            Operation::Union => sizes.sum(),
-            Operation::Inter => sizes.min().unwrap_or(0) * sets.len(),
-            Operation::Diff => sizes.map(|size| size.min(sets[0].len())).sum(),
+            Operation::Union => sets.iter().map(whole).sum(),
+            Operation::Inter => {
+                sets.iter().min_by_key(|set| set.len()).map_or(0, whole) * sets.len()
+            }
+            Operation::Diff => {
+                sets.iter().map(|set| work_on(sets[0], set.len().min(sets[0].len()))).sum()
+            }
         }
+    }
+
+    /// The memory for making the result.
+    pub fn need(&self, sets: &[&SortedSet]) -> Need {
+        let sizes = || sets.iter().map(|set| set.len());
+        let handled = match self.operation {
+            Operation::Union => sizes().sum(),
+            Operation::Inter => sizes().min().unwrap_or(0),
+            Operation::Diff => sizes().next().unwrap_or(0),
+        };
+        let bytes: usize = sets.iter().map(|set| set.member_bytes()).sum();
+        Need::of_result(handled, handled.min(self.limit), bytes / sizes().sum::<usize>().max(1))
+    }
+
+    /// The memory for counting the result, of which only a union keeps anything.
+    fn need_to_count(&self, sets: &[&SortedSet], limit: usize) -> Need {
+        let members: usize = sets.iter().map(|set| set.len()).sum();
+        Need::of_result(
+            if self.operation == Operation::Union { members.min(limit) } else { 0 },
+            0,
+            0,
+        )
     }
 
     /// The result, lowest first.
@@ -134,6 +177,7 @@ impl Combination {
         self,
         scope: &Scope,
         keys: &[String],
+        need: impl FnOnce(&Self, &[&SortedSet]) -> Need,
         answer: impl FnOnce(&Self, &[&SortedSet]) -> Output + Send + 'static,
     ) -> Result<Output> {
         let sets = self.read_inputs(scope, keys)?;
@@ -142,7 +186,7 @@ impl Combination {
         if members <= work::LONG_MEMBERS {
             return Ok(answer(&self, &sets));
         }
-        let bytes = scratch_bytes(members, &sets);
+        let bytes = need(&self, &sets).total();
         let sets: Vec<_> = sets.into_iter().cloned().collect();
         Output::computed(members, bytes, move || {
             Ok(answer(&self, &sets.iter().collect::<Vec<_>>()))
@@ -150,13 +194,14 @@ impl Combination {
     }
 }
 
-/// About the most memory that a result of `members` members from `sets` takes while it is made.
-pub(super) fn scratch_bytes(members: usize, sets: &[&SortedSet]) -> usize {
-    const BYTES_BESIDE_A_MEMBER: usize = 80;
-    let mean_member =
-        sets.iter().map(|set| set.member_bytes() / set.len().max(1)).max().unwrap_or(0);
-    let all_members: usize = sets.iter().map(|set| set.member_bytes()).sum();
-    members * BYTES_BESIDE_A_MEMBER + all_members.min(members * mean_member)
+pub(super) fn mean_member_bytes(set: &SortedSet) -> usize {
+    set.member_bytes() / set.len().max(1)
+}
+
+/// The work on so many of a set's members, in which a long member counts as several.
+pub(super) fn work_on(set: &SortedSet, members: usize) -> usize {
+    const BYTES_A_MEMBER: usize = 128;
+    members * (1 + mean_member_bytes(set) / BYTES_A_MEMBER)
 }
 
 macro_rules! combination {
@@ -182,8 +227,16 @@ macro_rules! listed {
                 args::non_empty("keys", &self.keys)
             }
 
+            fn need<'s>(&self, scope: &dyn Fn() -> Scope<'s>) -> Need {
+                let need = || -> Result<Need> {
+                    let combination = combination!(self, $operation, $how);
+                    Ok(combination.need(&combination.read_inputs(&scope(), &self.keys)?))
+                };
+                need().unwrap_or_default()
+            }
+
             fn run(&self, scope: &Scope) -> Result<Output> {
-                combination!(self, $operation, $how).answer(scope, &self.keys, |combination, sets| {
+                combination!(self, $operation, $how).answer(scope, &self.keys, Combination::need, |combination, sets| {
                     let mut entries = combination.entries(sets);
                     if combination.rev {
                         entries.reverse();
@@ -221,9 +274,16 @@ macro_rules! counted {
                 args::non_empty("keys", &self.keys)
             }
 
+            fn need<'s>(&self, scope: &dyn Fn() -> Scope<'s>) -> Need {
+                let (combination, scope) = (combination!(self, $operation, $how), scope());
+                let inputs = combination.read_inputs(&scope, &self.keys).unwrap_or_default();
+                combination.need_to_count(&inputs, args::limit(self.limit).unwrap_or(0))
+            }
+
             fn run(&self, scope: &Scope) -> Result<Output> {
                 let (combination, limit) = (combination!(self, $operation, $how), args::limit(self.limit)?);
-                combination.answer(scope, &self.keys, move |combination, sets| {
+                let need = |it: &Combination, sets: &[&SortedSet]| it.need_to_count(sets, limit);
+                combination.answer(scope, &self.keys, need, move |combination, sets| {
                     v1::$response { count: Some(combination.count(sets, limit) as i64) }.into()
                 })
             }

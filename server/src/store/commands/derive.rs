@@ -8,13 +8,14 @@ use zset_proto::v1::Reply;
 
 use super::{
     Write, args,
-    combine::{Combination, scratch_bytes},
+    combine::{Combination, mean_member_bytes, work_on},
     query::{Query, Selection},
 };
 use crate::{
     clock::Millis,
     error::Result,
     store::{
+        forecast::Need,
         keyspace::{Scope, Type, Value},
         output::Packed,
     },
@@ -41,8 +42,8 @@ impl<T: Derive> Write for T {
 }
 
 pub(crate) struct Derivation<'a> {
-    pub(super) destination: &'a str,
-    pub(super) sources: &'a [String],
+    pub destination: &'a str,
+    pub sources: &'a [String],
     pub(super) recipe: Recipe,
     pub(super) ttl: Option<Millis>,
     pub(super) respond: fn(Option<i64>) -> Reply,
@@ -76,10 +77,14 @@ impl Derivation<'_> {
         })
     }
 
-    /// About how much memory computing and storing the result takes.
-    pub fn growth(&self, scope: &Scope) -> usize {
-        self.read_sources(scope)
-            .map_or(0, |sources| scratch_bytes(self.recipe.work(&sources), &sources))
+    pub fn need(&self, scope: &Scope) -> Need {
+        let Ok(sources) = self.read_sources(scope) else { return Need::default() };
+        match &self.recipe {
+            Recipe::Combination(combination) => combination.need(&sources),
+            Recipe::Range(query) => {
+                Need::of_result(0, most_selected(query, sources[0]), mean_member_bytes(sources[0]))
+            }
+        }
     }
 
     pub fn store(self, scope: &mut Scope, prepared: Option<Prepared>) -> Result<Reply> {
@@ -114,13 +119,17 @@ impl Derivation<'_> {
     }
 }
 
+fn most_selected(query: &Query, set: &SortedSet) -> usize {
+    match query.select(set) {
+        Selection::Run(ranks) => ranks.len(),
+        Selection::Scattered(sieve) => sieve.work(),
+    }
+}
+
 impl Recipe {
     fn work(&self, sources: &[&SortedSet]) -> usize {
         match self {
-            Self::Range(query) => match query.select(sources[0]) {
-                Selection::Run(ranks) => ranks.len(),
-                Selection::Scattered(sieve) => sieve.work(),
-            },
+            Self::Range(query) => work_on(sources[0], most_selected(query, sources[0])),
             Self::Combination(combination) => combination.work(sources),
         }
     }

@@ -30,7 +30,7 @@ pub(crate) use self::{
     derive::{Derivation, Prepared},
     warm::warm,
 };
-use super::{keyspace::Scope, output::Output};
+use super::{forecast::Need, keyspace::Scope, output::Output};
 use crate::{
     error::{Error, Result},
     limits::{MAX_KEY_BYTES, MAX_KEYS_A_COMMAND},
@@ -45,6 +45,11 @@ pub(crate) trait Read {
     /// About how many members the request itself names.
     fn size(&self) -> usize {
         0
+    }
+
+    /// The memory for a result that has to be computed. Only such a read opens the scope.
+    fn need<'s>(&self, _scope: &dyn Fn() -> Scope<'s>) -> Need {
+        Need::default()
     }
 
     fn run(&self, scope: &Scope) -> Result<Output>;
@@ -108,45 +113,6 @@ pub(crate) fn is_write(command: &Kind) -> bool {
     matches!(handler(command), Handler::Write(_))
 }
 
-/// How much a command can add to the data.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Growth {
-    None,
-    /// A note on what is there. These help to free space, so they run when it is short.
-    Slight,
-    Any,
-}
-
-#[inline]
-pub(crate) fn growth_of(command: &Kind) -> Growth {
-    match command {
-        Kind::Transaction(transaction) => {
-            let commands = transaction.commands.iter().flat_map(|command| &command.kind);
-            commands.map(growth_of).max().unwrap_or(Growth::None)
-        }
-        Kind::Zrem(_)
-        | Kind::Zremrangebyrank(_)
-        | Kind::Zremrangebyscore(_)
-        | Kind::Zremrangebylex(_)
-        | Kind::Zpopmin(_)
-        | Kind::Zpopmax(_)
-        | Kind::Zmpop(_)
-        | Kind::Srem(_)
-        | Kind::Spop(_)
-        | Kind::Delete(_)
-        | Kind::Persist(_)
-        | Kind::PersistMembers(_)
-        | Kind::Zack(_) => Growth::None,
-        Kind::Rename(_)
-        | Kind::Expire(_)
-        | Kind::Zclaim(_)
-        | Kind::Zextend(_)
-        | Kind::Zrelease(_) => Growth::Slight,
-        other if is_write(other) => Growth::Any,
-        _ => Growth::None,
-    }
-}
-
 /// Whether the command asks to wait, which only its own RPC can.
 pub(crate) fn would_wait(command: &Kind) -> bool {
     matches!(command, Kind::Zclaim(claim) if claim.wait.is_some_and(|wait| wait != Default::default()))
@@ -192,7 +158,7 @@ fn check_keys(message: &impl Keyed) -> Result<()> {
         Some((field, 0)) => Err(Error::missing(field)),
         Some((field, len)) => Err(Error::over_limit(field, len, MAX_KEY_BYTES, "bytes")),
         None if count > MAX_KEYS_A_COMMAND => {
-            Err(Error::over_limit("keys", count, MAX_KEYS_A_COMMAND, "keys"))
+            Err(Error::over_limit("command", count, MAX_KEYS_A_COMMAND, "keys"))
         }
         None => Ok(()),
     }

@@ -1,4 +1,4 @@
-//! Tells large sets which members the next commands will touch, so that their cache misses overlap.
+//! Tells the keyspace and large sets what the next commands will touch, so that their cache misses overlap.
 
 use std::sync::Arc;
 
@@ -6,7 +6,10 @@ use smallvec::SmallVec;
 use zset_engine::{Intent, SortedSet, WARM_GROUP};
 use zset_proto::v1::{Command, command::Kind};
 
-use crate::store::keyspace::{Keyspace, set_score};
+use crate::store::{
+    keys_of,
+    keyspace::{Keyspace, set_score},
+};
 
 /// The key and the member of a command on one member. Those on many warm their own.
 #[inline]
@@ -38,6 +41,10 @@ pub(crate) fn warm(keyspace: &Arc<Keyspace>, commands: &[Command]) {
     if commands.len() < 2 {
         return;
     }
+    let mut last = "";
+    let first_keys = commands.iter().filter_map(|command| keys_of(command).first().copied());
+    keyspace.warm(first_keys.filter(|key| std::mem::replace(&mut last, key) != *key));
+
     let targets: SmallVec<[_; WARM_GROUP]> =
         commands.iter().filter_map(|it| target(it.kind.as_ref()?)).collect();
     for run in targets.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {

@@ -21,7 +21,8 @@ use std::{
 
 use foldhash::quality::RandomState;
 use parking_lot::{RwLock, RwLockReadGuard};
-use zset_engine::ZiplistLimits;
+use smallvec::SmallVec;
+use zset_engine::{WARM_GROUP, ZiplistLimits};
 
 use self::{agenda::Agenda, capture::Captures, shard::Shard, value::Footprint};
 pub(crate) use self::{
@@ -99,6 +100,22 @@ impl Keyspace {
 
     pub fn due_members(&self, key: &str, now: Millis) -> usize {
         self.peek(key, |value| value.due_members(now)).unwrap_or(0)
+    }
+
+    /// Loads these keys side by side, if there are too many for the cache.
+    #[inline]
+    pub fn warm<'a>(&self, keys: impl Iterator<Item = &'a str>) {
+        const CACHED_KEYS: usize = 10_000;
+        if self.len() <= CACHED_KEYS {
+            return;
+        }
+        // Never waiting for a lock is what allows taking them in any order.
+        let lock = |hash| Some((hash, self.shards[shard_of(hash)].0.try_read()?));
+        let shards: SmallVec<[_; WARM_GROUP]> =
+            keys.map(|key| self.hash(key)).filter_map(lock).collect();
+        let values: SmallVec<[_; WARM_GROUP]> =
+            shards.iter().filter_map(|(hash, shard)| shard.guess(*hash)).collect();
+        values.iter().for_each(|value| value.set.prefetch_if_small());
     }
 
     /// Looks at one key, expired or not.

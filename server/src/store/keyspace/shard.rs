@@ -27,6 +27,12 @@ impl Shard {
         self.table.find_mut(hash, |record| record.key == key).map(|record| &mut record.value)
     }
 
+    /// The first value whose key may have this hash. Finding it reads only the table.
+    #[inline]
+    pub fn guess(&self, hash: u64) -> Option<&Value> {
+        self.table.iter_hash(hash).next().map(|record| &record.value)
+    }
+
     /// Sets or removes a key, and returns what it held.
     pub fn replace(
         &mut self,
