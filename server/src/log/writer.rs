@@ -84,6 +84,10 @@ impl Writer {
         let mut group = Group::default();
         loop {
             self.look_after_disk().await?;
+            if self.disk.is_some() {
+                // Calls that have arrived get to join this group, and so share its sync.
+                tokio::task::yield_now().await;
+            }
             let now = self.clock.now();
             let (closed, next_due) = self.gather(now, &mut group);
             if !group.pops.is_empty() || !group.submissions.is_empty() {
