@@ -34,12 +34,11 @@ def zset() -> Iterator[str]:
 
 
 @contextmanager
-def redis() -> Iterator[int]:
-    """Gives the port of an empty server."""
+def redis(program: str | Path = "redis-server", hz: int = 500) -> Iterator[int]:
+    """Gives the port of an empty server. At Redis's own `hz`, 10, timeouts come 100 ms late."""
     # To Redis, port 0 means no TCP at all.
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    # At the default rate, a blocking pop times out up to 100 ms late.
-    flags = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--hz", "500"]
-    with _serving("redis-server", *flags, ready="Ready to accept connections"):
+    flags = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--hz", str(hz)]
+    with _serving(program, *flags, ready="Ready to accept connections"):
         yield port

@@ -1,0 +1,1 @@
+"""Times the generated Python stubs against redis-py."""
