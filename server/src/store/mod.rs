@@ -1,8 +1,9 @@
 //! The state machine: the keyspace, and commands as functions of it.
 //!
-//! Writes are deterministic. They read no clock, randomness or setting but the [`Stamp`] of their
+//! Writes are deterministic. They read no clock, randomness or setting but the `Stamp` of their
 //! log entry, and none depends on hash order or encoding.
 
+mod applier;
 mod commands;
 mod forecast;
 mod keyspace;
@@ -19,16 +20,16 @@ use zset_proto::{
     v1::{self, command::Kind},
 };
 
+pub(crate) use self::{
+    applier::{Applier, Stamp},
+    commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write, would_wait},
+    forecast::{Forecast, Growth, growth_of},
+    keyspace::{Capture, Frozen, Note, Type, Value, set_score},
+};
 use self::{
     commands::{Handler, handler},
     keyspace::{Keyspace, Scope, count_until},
     output::Output,
-    random::Random,
-};
-pub(crate) use self::{
-    commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write, would_wait},
-    forecast::{Forecast, Growth, growth_of},
-    keyspace::{Capture, Frozen, Note, Type, Value, set_score},
 };
 use crate::{clock::Millis, error::Result, work};
 
@@ -43,13 +44,6 @@ pub(crate) struct Supply {
     pub due: usize,
     /// When the first of the others is due.
     pub next_due: Option<Millis>,
-}
-
-/// All that a log entry's commands know of the world.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Stamp {
-    pub now: Millis,
-    pub seed: u64,
 }
 
 #[derive(Clone)]
@@ -77,11 +71,6 @@ impl Store {
     #[inline]
     pub fn warm(&self, commands: &[v1::Command]) {
         commands::warm(&self.keyspace, commands);
-    }
-
-    /// Starts on a log entry. Entries are applied one at a time, in order.
-    pub fn applier(&self, stamp: Stamp) -> Applier<'_> {
-        Applier { keyspace: &self.keyspace, now: stamp.now, seeds: Random::new(stamp.seed) }
     }
 
     /// The keyspace as it is now, to be read while writes go on. Call between log entries.
@@ -148,45 +137,6 @@ impl Store {
         let Handler::Write(write) = handler(command) else { return None };
         let derivation = write.derivation()?;
         derivation.prepare(&Scope::reading(&self.keyspace, &keys_of(command), 0, 0))
-    }
-}
-
-pub(crate) struct Applier<'a> {
-    keyspace: &'a Arc<Keyspace>,
-    now: Millis,
-    seeds: Random,
-}
-
-impl Applier<'_> {
-    /// A read changes nothing but for purging its keys, and draws no seed: a log need not hold it.
-    #[inline]
-    pub fn apply(&mut self, command: &Kind, prepared: Option<Prepared>) -> Result<Output> {
-        let keys = keys_of(command);
-        match handler(command) {
-            Handler::Read(read) => {
-                let scope = Scope::writing(self.keyspace, &keys, self.now, fastrand::u64(..));
-                work::sized(read.size(), || read.run(&scope))
-            }
-            Handler::Write(write) => {
-                let scope = &mut Scope::writing(self.keyspace, &keys, self.now, self.seeds.next());
-                let reply =
-                    match prepared.and_then(|prepared| Some((prepared, write.derivation()?))) {
-                        Some((prepared, derivation)) => derivation.store(scope, Some(prepared)),
-                        None => work::sized(write.size(), || write.run(scope)),
-                    };
-                reply.map(Output::Reply)
-            }
-        }
-    }
-
-    /// Removes what has expired under `key`.
-    pub fn purge(&mut self, key: &str) {
-        Scope::writing(self.keyspace, &[key], self.now, 0);
-    }
-
-    /// Removes one slice of what has expired under `key`.
-    pub fn purge_slice(&mut self, key: &str) {
-        Scope::unpurged(self.keyspace, &[key], self.now, 0).purge(key, MEMBERS_A_PURGE);
     }
 }
 

@@ -8,16 +8,14 @@
 
 mod index;
 mod lanes;
+mod segment;
 mod table;
 mod warm;
 
 use std::ops::Range;
 
 pub use self::warm::{Intent, WARM_GROUP};
-use self::{
-    index::Index,
-    lanes::{Fence, Lanes},
-};
+use self::{index::Index, lanes::Lanes, segment::Fence};
 use crate::{Entry, block::Block, hash::Hash};
 
 type BlockId = u32;

@@ -1,0 +1,93 @@
+//! A run of links in one express lane.
+
+use crate::{
+    Entry,
+    entry::{partition_point, sorts_before},
+};
+
+/// Inline where it is short, so that a search among equal scores stays in one array.
+pub(super) type FenceMember = smallvec::SmallVec<[u8; 16]>;
+
+/// The least key that belongs below a link.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub(super) struct Fence {
+    pub score: f64,
+    pub member: FenceMember,
+}
+
+impl Fence {
+    /// The shortest fence above `left` and not above `right`.
+    pub fn between(left: Entry, right: Entry) -> Self {
+        let member = if left.score == right.score {
+            let shared = left.member.iter().zip(right.member).take_while(|(a, b)| a == b).count();
+            &right.member[..=shared]
+        } else {
+            &[]
+        };
+        Self { score: right.score.get(), member: member.into() }
+    }
+}
+
+/// Where a link stands.
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+pub(super) struct Place {
+    pub segment: u32,
+    pub slot: u32,
+}
+
+/// Links, with each of their fields in an array of its own.
+#[derive(Clone, Default)]
+pub(super) struct Segment {
+    /// `None` for the top lane's only segment.
+    pub above: Option<Place>,
+    /// The links of lane 0 lead to blocks, the others to segments.
+    pub lane: u8,
+    pub fence_scores: Vec<f64>,
+    pub fence_members: Vec<FenceMember>,
+    pub spans: Vec<u32>,
+    pub targets: Vec<u32>,
+}
+
+impl Segment {
+    pub fn len(&self) -> usize {
+        self.targets.len()
+    }
+
+    pub fn fence(&self, slot: usize) -> Fence {
+        Fence { score: self.fence_scores[slot], member: self.fence_members[slot].clone() }
+    }
+
+    pub fn insert(&mut self, slot: usize, fence: Fence, span: u32, target: u32) {
+        self.fence_scores.insert(slot, fence.score);
+        self.fence_members.insert(slot, fence.member);
+        self.spans.insert(slot, span);
+        self.targets.insert(slot, target);
+    }
+
+    pub fn remove(&mut self, slot: usize) {
+        self.fence_scores.remove(slot);
+        self.fence_members.remove(slot);
+        self.spans.remove(slot);
+        self.targets.remove(slot);
+    }
+
+    /// Moves the links from `slot` on to the end of `other`.
+    pub fn move_tail(&mut self, slot: usize, other: &mut Self) {
+        other.fence_scores.extend(self.fence_scores.drain(slot..));
+        other.fence_members.extend(self.fence_members.drain(slot..));
+        other.spans.extend(self.spans.drain(slot..));
+        other.targets.extend(self.targets.drain(slot..));
+    }
+
+    /// The last link whose fence is not above `entry`.
+    #[inline]
+    pub fn slot_for(&self, entry: Entry) -> usize {
+        let (scores, score) = (&self.fence_scores[1..], entry.score.get());
+        let end = scores.partition_point(|fence| *fence <= score);
+        if end == 0 || scores[end - 1] != score {
+            return end;
+        }
+        let ties = scores[..end].partition_point(|fence| *fence < score)..end;
+        partition_point(ties, |at| !sorts_before(entry.member, &self.fence_members[at + 1]))
+    }
+}
