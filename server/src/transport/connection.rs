@@ -38,6 +38,9 @@ const PING_INTERVAL: Duration = Duration::from_secs(60);
 const PING_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a connection without calls has to leave.
 const LEAVING_TIME: Duration = Duration::from_secs(1);
+/// About three seconds. Being asked to leave can fail a call that is just starting, so a connection
+/// that has made calls may pause for this many signals to shed.
+const IDLE_SIGNALS: u32 = 12;
 /// A connection that holds no more than this gets its calls in even when memory is short.
 const MODEST_CALLS: usize = 16;
 const MODEST_UNSENT_BYTES: usize = CHUNK_BYTES;
@@ -175,7 +178,7 @@ enum Verdict {
 /// While the server is short of memory or connections, finds out whether this one has been idle,
 /// or stuck with unread replies, from one signal to the next.
 async fn judge(load: &Load, shed: &mut watch::Receiver<()>) -> Verdict {
-    let mut before = None;
+    let (mut before, mut idle_signals) = (None, 0);
     loop {
         if shed.changed().await.is_err() {
             return Verdict::Leave;
@@ -187,9 +190,12 @@ async fn judge(load: &Load, shed: &mut watch::Receiver<()>) -> Verdict {
                 return Verdict::Cut;
             }
             Some((had_calls, ..)) if had_calls == calls && load.open_calls() == 0 => {
-                return Verdict::Leave;
+                idle_signals += 1;
+                if calls == 0 || idle_signals >= IDLE_SIGNALS {
+                    return Verdict::Leave;
+                }
             }
-            _ => {}
+            _ => idle_signals = 0,
         }
     }
 }
