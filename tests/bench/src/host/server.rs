@@ -167,7 +167,11 @@ fn invocation(
 ) -> (String, &'static str) {
     let (zset_storage, peer_storage) = match durability {
         Durability::InMemory => ("--in-memory", "--appendonly no"),
-        Durability::Synced => ("--data-dir .", "--appendonly yes --appendfsync always"),
+        // A rewrite of their log would run in a child that shares the core, unmeasured.
+        Durability::Synced => (
+            "--data-dir .",
+            "--appendonly yes --appendfsync always --auto-aof-rewrite-percentage 0",
+        ),
         Durability::Dumped => ("--data-dir .", "--appendonly no"),
     };
     let (ip, port) = (address.ip(), address.port());
