@@ -65,7 +65,7 @@ pub struct TlsConfig {
 
 #[derive(Debug, Clone, Copy)]
 pub struct CapacityConfig {
-    /// `None` is 60% of the container's or machine's memory. Connections, requests and views count
+    /// `None` is 55% of the container's or machine's memory. Connections, requests and views count
     /// only in a program that allocates through [`crate::Allocator`].
     pub max_memory_bytes: Option<usize>,
     pub max_connections: usize,

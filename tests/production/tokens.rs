@@ -42,6 +42,7 @@ fn a_doubtful_file_stops_the_start_and_is_not_repeated() {
         ("SECRET prefix=\"a:\"", "quotes"),
         ("SECRET prefix=a:*", "pattern"),
         ("SECRET admin prefix=a", "cannot have a prefix"),
+        ("Tokens\nSECRET", "a heading"),
         ("read-only SECRET", "must come first"),
         ("SECRET\nSECRET read-only", "earlier line"),
         ("SECRET\n=====", "line 2"),

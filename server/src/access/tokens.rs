@@ -57,6 +57,8 @@ impl Tokens {
         let is_a_right =
             ["admin", "read-only"].iter().any(|right| token.eq_ignore_ascii_case(right));
         ensure!(!is_a_right, "the token must come first, then its rights");
+        let is_a_heading = ["token", "tokens"].iter().any(|word| token.eq_ignore_ascii_case(word));
+        ensure!(!is_a_heading, "a heading must start with #, or it would be a token");
         ensure!(self.find(token).is_none(), "this token stands on an earlier line too");
         Ok(())
     }

@@ -16,7 +16,7 @@ use super::allocator::allocated_bytes;
 use crate::error::{Error, Result};
 
 /// Leaves room for the second step, the allocator's slack and the kernel's socket buffers.
-const DEFAULT_PERCENT: u64 = 60;
+const DEFAULT_PERCENT: u64 = 55;
 const TRIM_INTERVAL: Duration = Duration::from_secs(1);
 const WORTH_TRIMMING_BYTES: usize = 4 << 20;
 const SLACK_INTERVAL: Duration = Duration::from_millis(100);

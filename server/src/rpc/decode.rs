@@ -19,6 +19,7 @@ use crate::{
 
 /// A smaller message swells to a megabyte or so at worst.
 const COUNTED_BYTES: usize = 8 << 10;
+const BYTES_A_MEMBER_OF_WORK: usize = 128;
 /// The field `commands` of `PipelineRequest` and of `TransactionRequest`.
 const PIPELINE_COMMANDS: u32 = 1;
 const TRANSACTION_COMMANDS: u32 = 2;
@@ -58,7 +59,7 @@ pub(super) fn merge(
 ) -> Result<()> {
     let (mut tally, mut _room) = (Tally::default(), None);
     if message.len() >= COUNTED_BYTES {
-        tally.add(message, shape, 0)?;
+        work::sized(message.len() / BYTES_A_MEMBER_OF_WORK, || tally.add(message, shape, 0))?;
         // The largest item, in vectors that may be half empty.
         let bytes =
             2 * (tally.commands * size_of::<Command>() + tally.items * size_of::<Claim>() / 2);

@@ -122,7 +122,7 @@ struct AccessArgs {
 
 #[derive(clap::Args)]
 struct LimitArgs {
-    /// Refuse growth at this much memory, such as 4GiB [default: 60% of the container's or machine's]
+    /// Refuse growth at this much memory, such as 4GiB [default: 55% of the container's or machine's]
     #[arg(long, env = "ZSET_MAX_MEMORY", value_name = "SIZE")]
     max_memory: Option<ByteSize>,
 

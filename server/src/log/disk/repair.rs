@@ -59,7 +59,9 @@ pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
 
     let index = next.max(logs.last().map_or(0, |first| first + 1));
     if index >= 1 << 62 {
-        bail!("the log has an entry numbered {index}, which zset never wrote. No file was changed.");
+        bail!(
+            "the log has an entry numbered {index}, which zset never wrote. No file was changed."
+        );
     }
     let aside = path.join(format!("before-repair-{index}-{:08x}", fastrand::u32(..)));
     create_private(&aside, &RealDevice)?;

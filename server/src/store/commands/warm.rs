@@ -8,7 +8,7 @@ use zset_proto::v1::{Command, command::Kind};
 
 use crate::store::{
     keys_of,
-    keyspace::{Keyspace, set_score},
+    keyspace::{Keyspace, Note, set_score},
 };
 
 /// The key and the member of a command on one member. Those on many warm their own.
@@ -30,6 +30,9 @@ fn target(command: &Kind) -> Option<(&str, &str, Intent)> {
         Kind::Sadd(it) => (&it.key, it.members.first()?, Intent::Set(set_score().get())),
         Kind::Srem(it) => (&it.key, it.members.first()?, Intent::Remove),
         Kind::Smove(it) => (&it.source, it.member(), Intent::Remove),
+        Kind::Zack(it) => (&it.key, it.claims.first()?.member(), Intent::Remove),
+        Kind::Zextend(it) => (&it.key, it.claims.first()?.member(), Intent::Remove),
+        Kind::Zrelease(it) => (&it.key, it.claims.first()?.member(), Intent::Remove),
         Kind::Transaction(it) => return target(it.commands.first()?.kind.as_ref()?),
         _ => return None,
     })
@@ -49,7 +52,13 @@ pub(crate) fn warm(keyspace: &Arc<Keyspace>, commands: &[Command]) {
         commands.iter().filter_map(|it| target(it.kind.as_ref()?)).collect();
     for run in targets.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
         let members = run.iter().map(|(_, member, intent)| (member.as_bytes(), *intent));
-        keyspace.peek(run[0].0, |value| value.set.warm(members));
+        keyspace.peek(run[0].0, |value| {
+            // A member's notes go when it does.
+            let removed = members.clone().filter(|(_, intent)| *intent == Intent::Remove);
+            let notes = Note::ALL.into_iter().filter_map(|note| value.notes(note));
+            notes.for_each(|notes| notes.warm(removed.clone()));
+            value.set.warm(members);
+        });
     }
 }
 
