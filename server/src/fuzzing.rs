@@ -42,7 +42,7 @@ impl Data {
     /// Checks and applies a command, and gives the first chunk of its reply.
     pub fn run(&self, command: &Command, now: Millis) -> Reply {
         let reply = store::check(command.kind.as_ref()).and_then(|command| {
-            self.0.growth(command);
+            store::Forecast::new(&self.0).next(command);
             self.0.applier(Stamp { now, seed: 1 }).apply(command, None)?.into_reply(CHUNK_BYTES)
         });
         reply.unwrap_or_else(Reply::from)
