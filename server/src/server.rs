@@ -15,7 +15,7 @@ use tonic_health::{ServingStatus, server::HealthReporter};
 use crate::{
     Config,
     access::Access,
-    capacity::{Capacity, keep_trimming},
+    capacity::Capacity,
     log::{DiskLog, Sequencer, Writer, load_backup},
     observe::{Metrics, serve_metrics},
     rpc::{Executor, HEALTH_NAMES, Router},
@@ -71,7 +71,6 @@ impl Server {
             started,
         });
         chores.spawn(Arc::clone(&executor).keep_purging());
-        chores.spawn(keep_trimming());
         _ = router.executor.set(Arc::clone(&executor));
         report(&health, ServingStatus::Serving).await;
         Ok(Self { transport, writer, _chores: chores, executor, health })

@@ -59,6 +59,24 @@ async fn at_the_limit_growth_is_refused_while_reads_and_removals_go_on() {
     add_batch(&mut stub, "z", 0).await.unwrap();
 }
 
+/// Long requests move the workers to other threads, so that the set's pages have many owners.
+#[tokio::test]
+async fn memory_comes_back_whichever_thread_held_it() {
+    const MEMBERS: usize = 100_000;
+    const A_REQUEST: usize = 5000;
+    let server = Process::start("");
+    let (stub, operator) = (server.stub().await, server.wire().await);
+    let empty = operator.info().await.resident_memory_bytes();
+    for start in (0..MEMBERS).step_by(A_REQUEST) {
+        let scattered = |id| entry(format!("{id:<500}"), (id * 7919 % MEMBERS) as f64);
+        call(&stub, zadd("z", (start..start + A_REQUEST).map(scattered))).await;
+    }
+    let grown = operator.info().await.resident_memory_bytes() - empty;
+    delete(&stub, "z").await;
+    let is_back = async || operator.info().await.resident_memory_bytes() < empty + grown / 4;
+    eventually("the system has the memory back", is_back).await;
+}
+
 #[tokio::test]
 async fn a_store_or_copy_that_would_not_fit_is_refused_whole() {
     let server = start();

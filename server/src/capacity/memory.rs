@@ -4,7 +4,7 @@
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Context;
@@ -17,7 +17,8 @@ use crate::error::{Error, Result};
 
 /// Leaves room for the second step, the allocator's slack and the kernel's socket buffers.
 const DEFAULT_PERCENT: u64 = 55;
-const TRIM_INTERVAL: Duration = Duration::from_secs(1);
+/// No trim is sure to be complete: it reaches only some threads, and gives way to a purge under way.
+const RETRIM_INTERVAL: Duration = Duration::from_secs(5);
 const WORTH_TRIMMING_BYTES: usize = 4 << 20;
 const SLACK_INTERVAL: Duration = Duration::from_millis(100);
 /// What the process may hold of the system: this much of the limit, and its code and stacks.
@@ -35,7 +36,7 @@ pub(crate) struct Memory {
     pub max_bytes: usize,
     /// Promised to long work that has not allocated it all yet.
     reserved: AtomicUsize,
-    /// Resident but not in use, as last measured near the limit.
+    /// Resident but not in use, as last measured.
     slack: AtomicUsize,
 }
 
@@ -79,22 +80,28 @@ impl Memory {
         Ok(scopeguard::guard((), move |()| _ = self.reserved.fetch_sub(bytes, Relaxed)))
     }
 
-    /// Near the limit, keeps the slack known and small. A burst of calls can leave hundreds of
-    /// megabytes of it within a second, and the system kills for what is resident.
+    /// Keeps the slack known and small. A burst of calls can leave hundreds of megabytes of it
+    /// within a second, an idle allocator gives none back, and the system kills for what is resident.
     pub async fn keep_slack_down(&self) {
         let measure = || (resident_bytes().unwrap_or(0) as usize).saturating_sub(allocated_bytes());
-        let mut least = 0;
+        let (mut least, mut trimmed) = (usize::MAX, Instant::now());
         loop {
             tokio::time::sleep(SLACK_INTERVAL).await;
-            let mut slack = if allocated_bytes() > self.max_bytes / 2 { measure() } else { 0 };
-            least = slack.min(least);
-            if slack - least > WORTH_TRIMMING_BYTES.max(self.max_bytes / 32) {
-                self.slack.store(slack, Relaxed);
-                trim().await;
-                slack = measure();
-                least = slack;
+            let used = allocated_bytes();
+            if used == 0 {
+                // The program has another allocator.
+                continue;
             }
+            let slack = measure();
             self.slack.store(slack, Relaxed);
+            least = slack.min(least);
+            if slack - least > WORTH_TRIMMING_BYTES.max(used / 32)
+                || trimmed.elapsed() > RETRIM_INTERVAL
+            {
+                trim().await;
+                (least, trimmed) = (measure(), Instant::now());
+                self.slack.store(least, Relaxed);
+            }
         }
     }
 
@@ -115,21 +122,7 @@ impl Memory {
     }
 }
 
-/// Hands freed memory back to the system, which an idle allocator does not do by itself.
-pub(crate) async fn keep_trimming() {
-    let mut peak = 0;
-    loop {
-        tokio::time::sleep(TRIM_INTERVAL).await;
-        let used = allocated_bytes();
-        peak = used.max(peak);
-        if peak - used < WORTH_TRIMMING_BYTES.max(peak / 16) {
-            continue;
-        }
-        peak = used;
-        trim().await;
-    }
-}
-
+/// Hands freed memory back to the system.
 async fn trim() {
     // Each thread trims its own pages. The short sleep makes these spread over the workers.
     let trims = (0..tokio::runtime::Handle::current().metrics().num_workers() * 2).map(|_| {

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use zset_proto::Reason;
 
 pub use self::allocator::Allocator;
-pub(crate) use self::memory::{Memory, Pressure, keep_trimming, resident_bytes};
+pub(crate) use self::memory::{Memory, Pressure, resident_bytes};
 use crate::{
     config::CapacityConfig,
     error::{Error, Result},
