@@ -106,6 +106,8 @@ async fn a_pipeline_that_is_never_read_meets_back_pressure_and_is_cut_off() {
     let echo = pipelined([PingRequest { message: Some("x".repeat(8000)) }.into()]);
     let (echo, mut sent) = (framed(&echo.encode_to_vec()), 0);
     let mut exchange = wire.open("Pipeline").await.unwrap();
+    // Until it is written to, it stays open however late this looks.
+    eventually("it is open", async || operator.info().await.streams() == 1).await;
     let writing = async {
         loop {
             exchange.requests.reserve_capacity(echo.len());
@@ -119,10 +121,7 @@ async fn a_pipeline_that_is_never_read_meets_back_pressure_and_is_cut_off() {
             }
         }
     };
-    let cut_off = async {
-        eventually("it is open", async || operator.info().await.streams() == 1).await;
-        eventually("it is cut off", async || operator.info().await.streams() == 0).await;
-    };
+    let cut_off = eventually("it is cut off", async || operator.info().await.streams() == 0);
     tokio::select! {
         Some(()) = writing => panic!("the server reads on"),
         () = cut_off => {}
