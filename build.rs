@@ -7,6 +7,7 @@ use prost_types::{FileDescriptorProto, method_options::IdempotencyLevel};
 
 const SCHEMA: &str = "zset/v1/zset.proto";
 const ADMIN_SCHEMA: &str = "zset/v1/admin.proto";
+const PEER_SCHEMA: &str = "zset/peer/v1/peer.proto";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/zset");
@@ -22,6 +23,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(out.join("keys.rs"), key_visitors(schema)?)?;
 
     tonic_prost_build::configure().compile_fds(descriptors)?;
+
+    // Apart from the rest, as reflection does not offer it.
+    let peer = protox::compile([PEER_SCHEMA], ["proto"])?;
+    tonic_prost_build::configure().bytes(".").btree_map(".").compile_fds(peer)?;
     Ok(())
 }
 
@@ -29,7 +34,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn command_table(schema: &FileDescriptorProto) -> Result<String, Box<dyn Error>> {
     let command = schema.message_type.iter().find(|message| message.name() == "Command");
     let (mut rows, mut numbers) = (String::new(), String::new());
-    for field in &command.ok_or("no message Command")?.field {
+    let fields = &command.ok_or("no message Command")?.field;
+    for field in fields.iter().filter(|field| field.oneof_index.is_some()) {
         let method = (schema.service[0].method.iter())
             .find(|method| method.input_type() == field.type_name())
             .ok_or_else(|| format!("Command.{} has no RPC", field.name()))?;

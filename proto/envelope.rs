@@ -53,7 +53,7 @@ macro_rules! envelopes {
 
             impl From<v1::$request> for Command {
                 fn from(request: v1::$request) -> Self {
-                    Self { kind: Some(command::Kind::$variant(request)) }
+                    command::Kind::$variant(request).into()
                 }
             }
 
@@ -96,6 +96,12 @@ macro_rules! envelopes {
 }
 
 with_commands!(envelopes);
+
+impl From<command::Kind> for Command {
+    fn from(kind: command::Kind) -> Self {
+        Self { kind: Some(kind), idempotency_key: String::new() }
+    }
+}
 
 impl From<v1::Error> for Reply {
     fn from(error: v1::Error) -> Self {

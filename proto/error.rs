@@ -59,8 +59,16 @@ pub enum Reason {
     DiskFull,
     /// The server is stopping.
     ShuttingDown,
-    /// The disk failed under this write, which may turn out to be applied after a restart.
+    /// The node cannot reach a leader with a majority behind it.
+    NoLeader,
+    /// The disk failed, or the leader was lost, under this write. It may turn out to be applied.
     OutcomeUnknown,
+    /// The idempotency key belongs to another command.
+    IdempotencyKeyReused,
+    /// Not every node of the cluster understands this command yet.
+    UpgradePending,
+    /// The cluster cannot be changed in this way now.
+    BadClusterChange,
 }
 
 impl Reason {
@@ -71,7 +79,11 @@ impl Reason {
             | Self::InvalidValue
             | Self::ConflictingFields
             | Self::NotAllowedHere => Code::InvalidArgument,
-            Self::WrongType | Self::NanResult => Code::FailedPrecondition,
+            Self::WrongType
+            | Self::NanResult
+            | Self::IdempotencyKeyReused
+            | Self::UpgradePending
+            | Self::BadClusterChange => Code::FailedPrecondition,
             Self::BadToken => Code::Unauthenticated,
             Self::AccessDenied => Code::PermissionDenied,
             Self::NoSuchKey => Code::NotFound,
@@ -81,7 +93,7 @@ impl Reason {
             | Self::MemoryFull
             | Self::TooManyCalls
             | Self::DiskFull => Code::ResourceExhausted,
-            Self::ShuttingDown | Self::OutcomeUnknown => Code::Unavailable,
+            Self::ShuttingDown | Self::NoLeader | Self::OutcomeUnknown => Code::Unavailable,
         }
     }
 }

@@ -18,6 +18,12 @@ pub mod v1 {
     tonic::include_proto!("zset.v1");
 }
 
+/// The package `zset.peer.v1`, which only servers speak.
+#[doc(hidden)]
+pub mod peer {
+    tonic::include_proto!("zset.peer.v1");
+}
+
 /// The encoded `FileDescriptorSet` of the schema, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
@@ -29,6 +35,18 @@ pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 
 /// The largest reply message: what stock gRPC clients accept.
 pub const MAX_REPLY_BYTES: usize = 4 << 20;
+
+/// The header that makes a write safe to retry.
+pub const IDEMPOTENCY_HEADER: &str = "idempotency-key";
+
+/// The longest idempotency key.
+pub const MAX_IDEMPOTENCY_KEY_BYTES: usize = 256;
+
+/// For how long, at the least, a server remembers an idempotency key. It is part of what a log means.
+pub const IDEMPOTENCY_WINDOW: std::time::Duration = std::time::Duration::from_secs(5 * 60);
+
+/// The header whose value `stale` lets a node read what it has.
+pub const CONSISTENCY_HEADER: &str = "zset-consistency";
 
 /// The longest key.
 pub const MAX_KEY_BYTES: usize = 64 << 10;

@@ -1,12 +1,12 @@
 //! What a server can be told.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, net::TcpListener, path::PathBuf, sync::Arc, time::Duration};
 
 use zset_engine::ZiplistLimits;
 
 use crate::{
     clock::{Clock, SystemClock},
-    log::{Device, RealDevice},
+    log::{Device, RULES_VERSION, RealDevice},
 };
 
 #[derive(Debug, Clone)]
@@ -15,11 +15,13 @@ pub struct Config {
     pub disk: Option<DiskConfig>,
     /// A backup to start from. The data directory must hold no data.
     pub restore: Option<PathBuf>,
+    /// Needs `disk`, with [`Fsync::Always`].
+    pub cluster: Option<ClusterConfig>,
     pub ziplist: ZiplistLimits,
     pub access: AccessConfig,
     pub capacity: CapacityConfig,
     /// Where to serve Prometheus metrics.
-    pub metrics_listener: Option<Arc<std::net::TcpListener>>,
+    pub metrics_listener: Option<Arc<TcpListener>>,
     /// Calls that take longer are logged.
     pub slow_call: Duration,
     /// How long a stream waits for its reader before it is cut off and its view released.
@@ -32,6 +34,7 @@ impl Default for Config {
         Self {
             disk: None,
             restore: None,
+            cluster: None,
             ziplist: ZiplistLimits::DEFAULT,
             access: AccessConfig::default(),
             capacity: CapacityConfig::DEFAULT,
@@ -41,6 +44,42 @@ impl Default for Config {
             clock: Arc::new(SystemClock),
         }
     }
+}
+
+#[derive(Debug, Clone)]
+pub struct ClusterConfig {
+    pub node_id: u64,
+    /// Peer addresses by id, this node's among them. They count only until it has joined.
+    pub nodes: BTreeMap<u64, String>,
+    /// The peer port.
+    pub listener: Arc<TcpListener>,
+    pub tls: Option<PeerTlsConfig>,
+    pub election_timeout: Duration,
+    /// The newest rules for commands that this node lets the cluster use.
+    pub max_rules: u32,
+}
+
+impl ClusterConfig {
+    pub const DEFAULT_ELECTION_TIMEOUT: Duration = Duration::from_millis(500);
+
+    pub fn new(node_id: u64, nodes: BTreeMap<u64, String>, listener: TcpListener) -> Self {
+        Self {
+            node_id,
+            nodes,
+            listener: Arc::new(listener),
+            tls: None,
+            election_timeout: Self::DEFAULT_ELECTION_TIMEOUT,
+            max_rules: RULES_VERSION,
+        }
+    }
+}
+
+/// Paths of PEM files. Whoever has a certificate from `ca` counts as a node.
+#[derive(Debug, Clone)]
+pub struct PeerTlsConfig {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+    pub ca: PathBuf,
 }
 
 /// Who may call. The default lets anyone in, and so is refused beyond loopback.
@@ -118,4 +157,10 @@ pub enum Fsync {
     Always,
     /// Twice a second: a power cut can lose the last second, a crash of the server nothing
     Interval,
+}
+
+/// Whether `text` is `HOST:PORT`, with a port that others can call.
+pub fn is_peer_address(text: &str) -> bool {
+    let address = text.parse::<hyper::http::uri::Authority>();
+    address.is_ok_and(|it| !it.host().is_empty() && it.port_u16() > Some(0) && !text.contains('@'))
 }

@@ -71,6 +71,15 @@ impl Error {
         Self::new(Reason::ShuttingDown, "the server is shutting down")
     }
 
+    pub fn no_leader(why: impl Display) -> Self {
+        Self::new(Reason::NoLeader, format_args!("{why}; nothing was applied"))
+    }
+
+    pub fn leader_lost() -> Self {
+        let message = "the leader was lost before it answered; this write may be applied";
+        Self::new(Reason::OutcomeUnknown, message)
+    }
+
     /// Names the part of the request that the error is about.
     pub fn within(mut self, field: &str, index: usize) -> Self {
         self.0.message = Some(format!("{field}[{index}]: {}", self.0.message()));
@@ -82,6 +91,12 @@ impl Error {
         let mut error = self.within("commands", index);
         error.0.command_index = Some(index as i64);
         error
+    }
+}
+
+impl From<v1::Error> for Error {
+    fn from(error: v1::Error) -> Self {
+        Self(Box::new(error))
     }
 }
 

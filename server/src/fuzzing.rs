@@ -43,7 +43,10 @@ impl Data {
     pub fn run(&self, command: &Command, now: Millis) -> Reply {
         let reply = store::check(command.kind.as_ref()).and_then(|command| {
             store::Forecast::new(&self.0).next(command);
-            self.0.applier(Stamp { now, seed: 1 }).apply(command, None)?.into_reply(CHUNK_BYTES)
+            self.0
+                .applier(Stamp { now, seed: 1 })
+                .apply(command, None, None)?
+                .into_reply(CHUNK_BYTES)
         });
         reply.unwrap_or_else(Reply::from)
     }

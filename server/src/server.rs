@@ -5,10 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::{
-    net::TcpListener,
-    task::{JoinSet, spawn_blocking},
-};
+use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::task::AbortOnDropHandle;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
@@ -16,15 +13,16 @@ use crate::{
     Config,
     access::Access,
     capacity::Capacity,
-    log::{DiskLog, Sequencer, Writer, load_backup},
+    cluster::{Cluster, serve_peers},
+    loading::{Loaded, load},
     observe::{Metrics, serve_metrics},
     rpc::{Executor, HEALTH_NAMES, Router},
-    store::Store,
     transport,
 };
 
 /// How long calls under way may take once the server is told to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
+const HEALTH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A running server. Dropping it stops it as a crash would. Needs tokio's multi-threaded runtime.
 pub struct Server {
@@ -33,10 +31,12 @@ pub struct Server {
     _chores: JoinSet<()>,
     executor: Arc<Executor>,
     health: HealthReporter,
+    reporting: Option<AbortOnDropHandle<()>>,
 }
 
 impl Server {
-    /// Returns once the data is loaded. Until then health is NOT_SERVING, and calls wait.
+    /// Returns once the data is loaded. Until then health is NOT_SERVING, and calls wait. A node
+    /// of a cluster is SERVING only once it has a leader and has caught up.
     pub async fn start(listener: TcpListener, config: Config) -> anyhow::Result<Self> {
         let started = Instant::now();
         let access = Access::new(&config.access, listener.local_addr()?)?;
@@ -54,16 +54,16 @@ impl Server {
             ));
         }
 
-        let (clock, stall_timeout) = (Arc::clone(&config.clock), config.stall_timeout);
-        let (store, disk) = spawn_blocking(|| load(config)).await??;
-        let sequencer = Sequencer::new(store.clone());
-        let writer = spawn(Writer::new(sequencer.clone(), Arc::clone(&clock), disk).run());
+        let stall_timeout = config.stall_timeout;
+        let Loaded { sequencer, clock, cluster, writer } = load(config).await?;
+        let (store, writer) = (sequencer.store.clone(), spawn(writer));
         let (capacity, metrics) = (Arc::clone(&router.capacity), Arc::clone(&router.metrics));
         let stopping = router.stopping.clone();
         let executor = Arc::new(Executor {
             store,
             sequencer,
             clock,
+            cluster,
             capacity,
             metrics,
             stopping,
@@ -72,8 +72,15 @@ impl Server {
         });
         chores.spawn(Arc::clone(&executor).keep_purging());
         _ = router.executor.set(Arc::clone(&executor));
-        report(&health, ServingStatus::Serving).await;
-        Ok(Self { transport, writer, _chores: chores, executor, health })
+        let mut reporting = None;
+        if let Some(cluster) = &executor.cluster {
+            let answer = move |request, caller| Arc::clone(&router).call_forwarded(request, caller);
+            chores.spawn(serve_peers(Arc::clone(cluster), answer)?);
+            reporting = Some(spawn(keep_reporting(health.clone(), Arc::clone(cluster))));
+        } else {
+            report(&health, ServingStatus::Serving).await;
+        }
+        Ok(Self { transport, writer, _chores: chores, executor, health, reporting })
     }
 
     /// Serves until `shutdown` completes or the log fails, then drains.
@@ -83,7 +90,12 @@ impl Server {
             ended = &mut self.writer => Some(ended),
         };
         tracing::info!("shutting down");
+        drop(self.reporting);
         report(&self.health, ServingStatus::NotServing).await;
+        if let (Some(cluster), None) = (&self.executor.cluster, &failure) {
+            // Spares the others an election. A follower has nothing to hand over.
+            _ = cluster.hand_over(None).await;
+        }
         for name in HEALTH_NAMES {
             // Ends health watches, which would keep their connections open.
             self.health.clear_service_status(name).await;
@@ -112,18 +124,18 @@ async fn report(health: &HealthReporter, status: ServingStatus) {
     }
 }
 
-fn load(Config { disk, restore, ziplist, .. }: Config) -> anyhow::Result<(Store, Option<DiskLog>)> {
-    let (store, started) = (Store::new(ziplist), Instant::now());
-    let Some(disk) = disk else {
-        restore.map(|backup| load_backup(&backup, &store)).transpose()?;
-        tracing::info!(
-            keys = store.key_count(),
-            "in memory: the data is gone when the server stops"
-        );
-        return Ok((store, None));
-    };
-    let (directory, fsync) = (disk.directory.display().to_string(), disk.fsync);
-    let log = DiskLog::open(disk, restore.as_deref(), store.clone())?;
-    tracing::info!(directory, ?fsync, keys = store.key_count(), took = ?started.elapsed(), "loaded");
-    Ok((store, Some(log)))
+/// A load balancer should pass over a node that has no leader or is catching up.
+async fn keep_reporting(health: HealthReporter, cluster: Arc<Cluster>) {
+    let mut was_serving = false;
+    loop {
+        let is_serving = cluster.problem().is_none();
+        if std::mem::replace(&mut was_serving, is_serving) != is_serving {
+            report(
+                &health,
+                if is_serving { ServingStatus::Serving } else { ServingStatus::NotServing },
+            )
+            .await;
+        }
+        tokio::time::sleep(HEALTH_INTERVAL).await;
+    }
 }

@@ -157,7 +157,8 @@ async fn files_of_two_directories_are_refused_and_not_repaired() {
         for foreign in mixtures {
             let files = ours.clone().into_iter().chain(foreign.clone()).collect();
             let site = Site::holding(&files);
-            let repair = zset_server::repair(site.path(), &[]).unwrap_err().to_string();
+            let repair =
+                zset_server::repair(site.path(), &Default::default()).unwrap_err().to_string();
             assert!(site.files() == files);
             for message in [site.refusal(), repair] {
                 foreign.keys().for_each(|name| assert_mentions(&message, &[name, "Move"]));

@@ -81,8 +81,10 @@ async fn unknown_command_rules_are_refused_even_in_the_last_entry() {
 
 fn assert_refused_as_newer(files: &Files, parts: &[&str]) {
     let site = Site::holding(files);
-    for message in [site.refusal(), zset_server::repair(site.path(), &[]).unwrap_err().to_string()]
-    {
+    for message in [
+        site.refusal(),
+        zset_server::repair(site.path(), &Default::default()).unwrap_err().to_string(),
+    ] {
         assert_mentions(&message, parts);
         assert_mentions(&message, &["newer zset-server"]);
     }

@@ -161,7 +161,7 @@ async fn any_damage_can_be_repaired_and_no_loss_goes_unreported() {
         let (mut repairs, mut losses) = (0, 0);
         for damage in sample.damages().step_by(if is_thorough() { 1 } else { SWEEP_STRIDE }) {
             let site = Site::holding(&sample.with(&damage));
-            let report = zset_server::repair(site.path(), &[]).unwrap();
+            let report = zset_server::repair(site.path(), &Default::default()).unwrap();
             let is_whole = Contents::of(&site.start().1).await.0 == whole.0;
             let tells =
                 report.iter().any(|line| line.starts_with("Lost ") || line.contains("torn"));

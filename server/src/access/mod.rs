@@ -8,8 +8,9 @@ use std::{net::SocketAddr, sync::Arc};
 use anyhow::bail;
 use hyper::{HeaderMap, header::AUTHORIZATION};
 use tokio_rustls::TlsAcceptor;
-use zset_proto::{Keyed, Reason, v1::command::Kind};
+use zset_proto::{Keyed, Reason, peer::Forwarded, v1::command::Kind};
 
+pub(crate) use self::tls::certificates;
 use self::tokens::Tokens;
 use crate::{
     config::AccessConfig,
@@ -24,6 +25,23 @@ pub(crate) struct Grant {
     is_admin: bool,
     /// Every key that it names must start with this.
     pub prefix: String,
+}
+
+impl From<&Grant> for Forwarded {
+    fn from(Grant { is_read_only, is_admin, prefix }: &Grant) -> Self {
+        Self {
+            is_read_only: *is_read_only,
+            is_admin: *is_admin,
+            prefix: prefix.clone(),
+            ..Self::default()
+        }
+    }
+}
+
+impl From<&Forwarded> for Grant {
+    fn from(Forwarded { is_read_only, is_admin, prefix, .. }: &Forwarded) -> Self {
+        Self { is_read_only: *is_read_only, is_admin: *is_admin, prefix: prefix.clone() }
+    }
 }
 
 impl Grant {

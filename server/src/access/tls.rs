@@ -40,7 +40,10 @@ pub(super) fn acceptor(config: &TlsConfig) -> anyhow::Result<TlsAcceptor> {
     Ok(Arc::new(server).into())
 }
 
-fn certificates(flag: &str, path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+pub(crate) fn certificates(
+    flag: &str,
+    path: &Path,
+) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     let certificates: Vec<_> = CertificateDer::pem_file_iter(path)
         .and_then(Iterator::collect)
         .with_context(|| format!("cannot read {flag} {}", path.display()))?;

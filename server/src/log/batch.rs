@@ -2,7 +2,10 @@
 
 use zset_proto::v1::{Command, command::Kind};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    store::Token,
+};
 
 /// The commands stay where they were decoded, as they are large to move.
 #[derive(Default)]
@@ -10,13 +13,19 @@ pub(crate) struct Batch {
     /// A refused one is left empty, and keeps its place.
     commands: Vec<Command>,
     refusals: Vec<Error>,
+    /// By rising position.
+    tokens: Vec<(usize, Token)>,
 }
 
 impl Batch {
     /// `refusals` are the positions of the commands that must not run, rising, with their errors.
-    pub fn new(mut commands: Vec<Command>, refusals: Vec<(usize, Error)>) -> Self {
+    pub fn new(
+        mut commands: Vec<Command>,
+        refusals: Vec<(usize, Error)>,
+        tokens: Vec<(usize, Token)>,
+    ) -> Self {
         refusals.iter().for_each(|(position, _)| commands[*position].kind = None);
-        Self { commands, refusals: refusals.into_iter().map(|(_, error)| error).collect() }
+        Self { commands, refusals: refusals.into_iter().map(|(_, error)| error).collect(), tokens }
     }
 
     pub fn len(&self) -> usize {
@@ -28,8 +37,16 @@ impl Batch {
         self.commands.iter().filter_map(|command| command.kind.as_ref())
     }
 
-    pub fn into_first(self) -> Option<Kind> {
-        self.commands.into_iter().next()?.kind
+    /// The same, each with its token.
+    pub fn with_tokens(&self) -> impl Iterator<Item = (&Kind, Option<&Token>)> {
+        let commands = self.commands.iter().enumerate();
+        commands.filter_map(|(position, it)| Some((it.kind.as_ref()?, self.token(position))))
+    }
+
+    #[inline]
+    pub fn token(&self, position: usize) -> Option<&Token> {
+        let found = self.tokens.binary_search_by_key(&position, |(position, _)| *position);
+        found.ok().map(|found| &self.tokens[found].1)
     }
 
     /// Each command or its refusal. `warm` gets each next group of them before its turn.

@@ -1,20 +1,34 @@
 //! What one log entry is made of.
 
+use prost::bytes::Bytes;
 use tokio::sync::oneshot;
 use zset_proto::v1::command::Kind;
 
-use super::Batch;
+use super::{
+    Batch,
+    format::{entry::EntryWriter, frame::FRAME_HEADER_BYTES},
+    waiters::WaiterId,
+};
 use crate::{
-    error::Result,
-    store::{Applier, Prepared, Store, is_write, keys_of, output::Output},
+    error::{Error, Result},
+    store::{Applier, Prepared, Stamp, Store, Token, is_write, keys_of, output::Output},
 };
 
-pub(super) enum Work {
-    Commands(Batch),
-    /// A store command whose result is computed already.
-    Prepared(Box<Kind>, Option<Prepared>),
-    /// One slice of what has expired under each key.
-    Purge(Vec<String>),
+/// What a member of a long command weighs in the log, for the time that it takes to replay.
+const REPLAY_BYTES_A_MEMBER: u64 = 8;
+
+#[derive(Default)]
+pub(crate) struct Group {
+    pub(super) stamp: Stamp,
+    pub(super) pops: Vec<Pop>,
+    pub(super) submissions: Vec<Submission>,
+}
+
+/// A try on behalf of a waiter.
+pub(super) struct Pop {
+    pub waiter: WaiterId,
+    pub command: Kind,
+    pub token: Option<Token>,
 }
 
 pub(super) struct Submission {
@@ -23,22 +37,65 @@ pub(super) struct Submission {
     pub reply: oneshot::Sender<Result<Vec<Result<Output>>>>,
 }
 
+pub(super) enum Work {
+    /// With the result of its one command, if that is a store which is computed already.
+    Commands(Batch, Option<Box<Prepared>>),
+    /// One slice of what has expired under each key.
+    Purge(Vec<String>),
+}
+
+impl Group {
+    pub(super) fn is_empty(&self) -> bool {
+        self.pops.is_empty() && self.submissions.is_empty()
+    }
+
+    /// The entry, after room for its frame's header.
+    pub(super) fn to_frame(&self) -> Vec<u8> {
+        let mut entry = EntryWriter::new(self.stamp);
+        self.pops.iter().for_each(|pop| entry.command(&pop.command, pop.token.as_ref()));
+        for submission in &self.submissions {
+            match &submission.work {
+                Work::Commands(batch, _) => {
+                    batch.with_tokens().for_each(|(command, token)| entry.command(command, token))
+                }
+                Work::Purge(keys) => entry.purge_slices(keys),
+            }
+        }
+        entry.into_buffer()
+    }
+
+    pub fn to_payload(&self) -> Bytes {
+        Bytes::from(self.to_frame()).slice(FRAME_HEADER_BYTES..)
+    }
+
+    /// What its long commands add to a replay.
+    pub(super) fn long_work_bytes(&self) -> u64 {
+        let members = self.submissions.iter().map(|submission| match &submission.work {
+            Work::Commands(_, Some(prepared)) => prepared.work as u64,
+            _ => 0,
+        });
+        members.sum::<u64>() * REPLAY_BYTES_A_MEMBER
+    }
+
+    /// Takes out the purges, which change nothing that their callers asked for.
+    pub fn refuse_purges(&mut self, error: &Error) {
+        for purge in self.submissions.extract_if(.., |it| matches!(it.work, Work::Purge(_))) {
+            _ = purge.reply.send(Err(error.clone()));
+        }
+    }
+}
+
 impl Work {
     pub fn len(&self) -> usize {
         match self {
-            Self::Commands(batch) => batch.len(),
-            Self::Prepared(..) => 1,
+            Self::Commands(batch, _) => batch.len(),
             Self::Purge(keys) => keys.len(),
         }
     }
 
     pub fn commands(&self) -> impl Iterator<Item = &Kind> {
-        let (batch, single) = match self {
-            Self::Commands(batch) => (Some(batch), None),
-            Self::Prepared(command, _) => (None, Some(&**command)),
-            Self::Purge(_) => (None, None),
-        };
-        batch.into_iter().flat_map(Batch::admitted).chain(single)
+        let batch = if let Self::Commands(batch, _) = self { Some(batch) } else { None };
+        batch.into_iter().flat_map(Batch::admitted)
     }
 
     /// The keys of its writing commands.
@@ -54,14 +111,16 @@ impl Work {
 
     pub fn apply(&mut self, store: &Store, applier: &mut Applier) -> Vec<Result<Output>> {
         match self {
-            Self::Commands(batch) => {
+            Self::Commands(batch, prepared) => {
                 let mut results = Vec::with_capacity(batch.len());
                 for command in batch.in_turn(|group| store.warm(group)) {
-                    results.push(command.and_then(|command| applier.apply(command, None)));
+                    let (token, prepared) = (batch.token(results.len()), prepared.take());
+                    results.push(
+                        command.and_then(|it| applier.apply(it, token, prepared.map(|it| *it))),
+                    );
                 }
                 results
             }
-            Self::Prepared(command, prepared) => vec![applier.apply(command, prepared.take())],
             Self::Purge(keys) => {
                 keys.iter().for_each(|key| applier.purge_slice(key));
                 Vec::new()

@@ -7,9 +7,9 @@
 use std::collections::VecDeque;
 
 use foldhash::HashSet;
-use tokio::sync::oneshot;
+use zset_proto::v1::command::Kind;
 
-use super::{SnapshotWriter, group::Submission};
+use super::group::Submission;
 
 /// Bounds how long one group keeps the sequencer's thread from other tasks.
 const MAX_COMMANDS_A_GROUP: usize = 4096;
@@ -19,7 +19,6 @@ pub(super) struct Queue {
     ready: VecDeque<Submission>,
     held: Vec<Submission>,
     reserved: HashSet<String>,
-    pub backups: Vec<oneshot::Sender<SnapshotWriter>>,
     pub closed: bool,
 }
 
@@ -62,14 +61,18 @@ impl Queue {
         *self = Self { closed: true, ..Self::default() };
     }
 
-    pub fn take_group(&mut self, group: &mut Vec<Submission>) {
-        let mut commands = 0;
+    pub fn take_group(&mut self, max_bytes: Option<usize>, group: &mut Vec<Submission>) {
+        let (mut commands, mut bytes) = (0, 0);
         while commands < MAX_COMMANDS_A_GROUP
+            && max_bytes.is_none_or(|most| bytes < most)
             && let Some(submission) = self.ready.pop_front()
         {
             // Nothing is logged for a caller that has gone.
             if !submission.reply.is_closed() {
                 commands += submission.work.len();
+                if max_bytes.is_some() {
+                    bytes += submission.work.commands().map(Kind::encoded_len).sum::<usize>();
+                }
                 group.push(submission);
             }
         }

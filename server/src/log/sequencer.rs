@@ -10,7 +10,7 @@ use tokio::sync::{Notify, oneshot};
 use zset_proto::v1::{DiskInfo, Reply, command::Kind};
 
 use super::{
-    Batch, SnapshotWriter,
+    Batch,
     group::{Submission, Work},
     queue::Queue,
     waiters::Waiters,
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    store::{Store, keys_of, output::Output},
+    store::{Store, Token, keys_of, output::Output},
     work,
 };
 
@@ -29,15 +29,17 @@ pub(super) struct Shared {
     pub waiters: Mutex<Waiters>,
     pub watchers: Mutex<Watchers>,
     pub has_work: Notify,
-    pub disk_info: Mutex<Option<DiskInfo>>,
-    pub is_disk_short: AtomicBool,
+    /// Held while an entry is applied, and taken before any other lock.
+    pub applied: Mutex<Option<u64>>,
+    disk_info: Mutex<Option<DiskInfo>>,
+    is_disk_short: AtomicBool,
     keys_released: Notify,
 }
 
 #[derive(Clone)]
 pub(crate) struct Sequencer {
     pub(super) shared: Arc<Shared>,
-    pub(super) store: Store,
+    pub store: Store,
 }
 
 impl Sequencer {
@@ -49,6 +51,11 @@ impl Sequencer {
         self.shared.disk_info.lock().clone()
     }
 
+    pub fn set_disk_info(&self, info: DiskInfo) {
+        self.shared.is_disk_short.store(info.short_of_space(), Relaxed);
+        *self.shared.disk_info.lock() = Some(info);
+    }
+
     /// Whether writes that grow the data are to be refused.
     #[inline]
     pub fn is_disk_short(&self) -> bool {
@@ -57,7 +64,7 @@ impl Sequencer {
 
     /// Logs and applies a batch, and gives a result for each command.
     pub async fn submit(&self, batch: Batch) -> Result<Vec<Result<Output>>> {
-        self.send(Work::Commands(batch), Queue::push).await
+        self.send(Work::Commands(batch, None), Queue::push).await
     }
 
     /// Removes a slice of what has expired under each of `keys`.
@@ -69,27 +76,31 @@ impl Sequencer {
     /// The work starts once `turn` gives a guard.
     pub async fn submit_long(
         &self,
-        command: Kind,
+        batch: Batch,
         turn: impl Future<Output = Result<impl Sized>>,
     ) -> Result<Vec<Result<Output>>> {
-        let keys: Vec<_> = keys_of(&command).into_iter().map(str::to_owned).collect();
+        let command = batch.admitted().next().expect("a long store is admitted, and alone");
+        let keys: Vec<_> = keys_of(command).into_iter().map(str::to_owned).collect();
         let _reservation = self.reserve(&keys).await;
         let _turn = turn.await?;
         // This also waits for the writes that were queued before the reservation.
         self.purge(keys.clone()).await?;
-        let work = match self.store.long_work(&command) {
-            Some(compute) => Work::Prepared(command.into(), Some(work::sized(usize::MAX, compute))),
-            None => Work::Prepared(command.into(), None),
-        };
-        self.send(work, Queue::push_past_reservations).await
+        let prepared =
+            self.store.long_work(command).map(|it| Box::new(work::sized(usize::MAX, it)));
+        self.send(Work::Commands(batch, prepared), Queue::push_past_reservations).await
     }
 
     /// Runs a pop, move or claim as soon as it finds members, or gives its empty reply after `give_up`.
-    pub async fn wait(&self, pop: Kind, give_up: impl Future<Output = ()>) -> Result<Reply> {
+    pub async fn wait(
+        &self,
+        pop: Kind,
+        token: Option<Token>,
+        give_up: impl Future<Output = ()>,
+    ) -> Result<Reply> {
         let (sender, mut reply) = oneshot::channel();
         let id = match &mut *self.shared.waiters.lock() {
             _ if self.shared.queue.lock().closed => return Err(Error::shutting_down()),
-            waiters => waiters.add(pop, sender),
+            waiters => waiters.add(pop, token, sender),
         };
         let _leave = scopeguard::guard((), |()| self.shared.waiters.lock().cancel(id));
         self.shared.has_work.notify_one();
@@ -108,11 +119,9 @@ impl Sequencer {
         Watchers::subscribe(&self.shared, key)
     }
 
-    /// A snapshot of the state between two entries.
-    pub async fn backup(&self) -> Result<SnapshotWriter> {
-        let (sender, snapshot) = oneshot::channel();
-        self.enqueue(|queue| queue.backups.push(sender))?;
-        snapshot.await.map_err(|_| Error::shutting_down())
+    /// Ends every wait for which no try is under way.
+    pub fn evict_waiters(&self, error: impl Fn() -> Error) {
+        self.shared.waiters.lock().evict(error);
     }
 
     /// Refuses further work. The writer ends after what is queued.
@@ -133,17 +142,12 @@ impl Sequencer {
         push: fn(&mut Queue, Submission),
     ) -> Result<Vec<Result<Output>>> {
         let (reply, results) = oneshot::channel();
-        self.enqueue(|queue| push(queue, Submission { work, reply }))?;
-        results.await.map_err(|_| Error::shutting_down())?
-    }
-
-    fn enqueue(&self, push: impl FnOnce(&mut Queue)) -> Result<()> {
         match &mut *self.shared.queue.lock() {
             queue if queue.closed => return Err(Error::shutting_down()),
-            queue => push(queue),
+            queue => push(queue, Submission { work, reply }),
         }
         self.shared.has_work.notify_one();
-        Ok(())
+        results.await.map_err(|_| Error::shutting_down())?
     }
 
     /// Holds back others' writes to `keys` until the guard is dropped.

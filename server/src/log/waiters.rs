@@ -6,14 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use tokio::sync::oneshot;
-use zset_proto::v1::{
-    Reply, ZClaimResponse, ZMoveResponse, ZmPopRequest, ZmPopResponse, command::Kind,
+use zset_proto::{
+    Reason,
+    v1::{Reply, ZmPopRequest, command::Kind},
 };
 
+use super::group::Pop;
 use crate::{
     clock::Millis,
-    error::Result,
-    store::{Store, Supply, keys_of, output::Output},
+    error::{Error, Result},
+    store::{self, Store, Supply, Token, TokenId, found_nothing, keys_of, output::Output},
 };
 
 /// Rises with the time of arrival.
@@ -29,6 +31,7 @@ enum State {
 
 struct Waiter {
     command: Kind,
+    token: Option<Token>,
     reply: oneshot::Sender<Result<Reply>>,
     state: State,
     /// Its time ran out during a try, whose result it gets whatever it is.
@@ -40,6 +43,7 @@ pub(super) struct Waiters {
     next_id: WaiterId,
     all: BTreeMap<WaiterId, Waiter>,
     by_key: HashMap<String, Line>,
+    by_token: HashMap<TokenId, WaiterId>,
     new: Vec<WaiterId>,
     /// Keys with waiters that were written to, in the order of the writes.
     stirred: Vec<String>,
@@ -61,14 +65,28 @@ impl Waiters {
         self.all.is_empty()
     }
 
-    pub fn add(&mut self, command: Kind, reply: oneshot::Sender<Result<Reply>>) -> WaiterId {
+    pub fn add(
+        &mut self,
+        command: Kind,
+        token: Option<Token>,
+        reply: oneshot::Sender<Result<Reply>>,
+    ) -> WaiterId {
         let id = self.next_id;
         self.next_id += 1;
+        if let Some(token) = &token {
+            // The first call may be dead, and would take the member while its retry waits on.
+            if let Some(&earlier) = self.by_token.get(&token.id) {
+                let message =
+                    "a later call with the same idempotency key has taken this one's place";
+                self.answer(earlier, Err(Error::new(Reason::OutcomeUnknown, message)));
+            }
+            self.by_token.insert(token.id, id);
+        }
         for key in sources(&command) {
             let line = self.by_key.entry(key.clone()).or_default();
             line.pops += usize::from(line.waiters.insert(id) && !is_claim(&command));
         }
-        self.all.insert(id, Waiter { command, reply, state: State::New, expired: false });
+        self.all.insert(id, Waiter { command, token, reply, state: State::New, expired: false });
         self.new.push(id);
         id
     }
@@ -95,6 +113,13 @@ impl Waiters {
         *self = Self::default();
     }
 
+    pub fn evict(&mut self, error: impl Fn() -> Error) {
+        let resting = self.all.iter().filter(|(_, waiter)| waiter.state != State::Proposed);
+        for id in resting.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.answer(id, Err(error()));
+        }
+    }
+
     pub fn stir(&mut self, key: &str) {
         if let Some(line) = self.by_key.get_mut(key)
             && !std::mem::replace(&mut line.is_stirred, true)
@@ -113,7 +138,7 @@ impl Waiters {
         store: &Store,
         now: Millis,
         is_held: impl Fn(&str) -> bool,
-    ) -> Vec<(WaiterId, Kind)> {
+    ) -> Vec<Pop> {
         while self.next_due().is_some_and(|due| due <= now)
             && let Some((_, key)) = self.alarms.pop_first()
         {
@@ -131,11 +156,13 @@ impl Waiters {
             };
             if keys_of(&waiter.command).iter().any(|key| is_held(key)) {
                 self.new.push(id);
-            } else if sources(&waiter.command)
-                .iter()
-                .any(|key| store.supply(key, now).is_some_and(is_worth_a_try))
+            } else if waiter.token.is_some_and(|token| store.receipts().contains(&token))
+                || sources(&waiter.command)
+                    .iter()
+                    .any(|key| store.supply(key, now).is_some_and(is_worth_a_try))
             {
-                proposals.push((id, waiter.command.clone()));
+                let (command, token) = (waiter.command.clone(), waiter.token);
+                proposals.push(Pop { waiter: id, command, token });
                 waiter.state = State::Proposed;
             } else {
                 let reply = nothing(&waiter.command);
@@ -154,7 +181,8 @@ impl Waiters {
     pub fn settle(&mut self, id: WaiterId, result: Result<Output>) {
         let Some(waiter) = self.all.get_mut(&id) else { return };
         let result = result.and_then(|output| output.into_reply(usize::MAX));
-        if waiter.expired || !result.as_ref().is_ok_and(|reply| *reply == nothing(&waiter.command))
+        if waiter.expired
+            || !result.as_ref().is_ok_and(|reply| found_nothing(&waiter.command, reply))
         {
             return self.answer(id, result);
         }
@@ -165,7 +193,7 @@ impl Waiters {
         }
     }
 
-    fn serve_line(&mut self, key: &str, supply: Supply, proposals: &mut Vec<(WaiterId, Kind)>) {
+    fn serve_line(&mut self, key: &str, supply: Supply, proposals: &mut Vec<Pop>) {
         let Some(line) = self.by_key.get_mut(key) else { return };
         line.is_stirred = false;
         let alarm = supply.next_due.filter(|_| line.waiters.len() > line.pops);
@@ -185,7 +213,7 @@ impl Waiters {
                 let (command, takes) = narrowed(&waiter.command, key);
                 offered = offered.saturating_add(takes);
                 waiter.state = State::Proposed;
-                proposals.push((*id, command));
+                proposals.push(Pop { waiter: *id, command, token: waiter.token });
             }
         }
     }
@@ -199,6 +227,7 @@ impl Waiters {
 
     fn remove(&mut self, id: WaiterId) -> Option<Waiter> {
         let waiter = self.all.remove(&id)?;
+        waiter.token.inspect(|token| _ = self.by_token.remove(&token.id));
         for key in sources(&waiter.command) {
             let Some(line) = self.by_key.get_mut(key) else { continue };
             line.pops -= usize::from(line.waiters.remove(&id) && !is_claim(&waiter.command));
@@ -239,12 +268,6 @@ fn narrowed(command: &Kind, key: &str) -> (Kind, usize) {
     (narrowed, count.unwrap_or(1) as usize)
 }
 
-/// The reply of a command that found no member.
 fn nothing(command: &Kind) -> Reply {
-    match command {
-        Kind::Zmpop(_) => ZmPopResponse::default().into(),
-        Kind::Zmove(_) => ZMoveResponse::default().into(),
-        Kind::Zclaim(_) => ZClaimResponse::default().into(),
-        _ => unreachable!("no other command waits"),
-    }
+    store::nothing(command).expect("no other command waits")
 }

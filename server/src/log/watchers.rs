@@ -26,6 +26,10 @@ impl Watchers {
             self.0.get(key).inspect(|sender| sender.send_replace(()));
         }
     }
+
+    pub fn notify_all(&self) {
+        self.0.values().for_each(|sender| sender.send_replace(()));
+    }
 }
 
 pub(crate) struct Changes {

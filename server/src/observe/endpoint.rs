@@ -48,8 +48,9 @@ fn respond<B>(request: &Request<B>, router: &Router) -> Response<String> {
 
 fn render(router: &Router) -> prometheus::Result<String> {
     let (info, state) = (router.executor.get().map(|executor| executor.info()), Registry::new());
-    let is_serving = info.is_some() && !router.stopping.is_cancelled();
-    let serving = ("serving", "1 unless loading or draining", Some(is_serving.into()));
+    let is_fit = |info: &InfoResponse| info.cluster.as_ref().is_none_or(|it| it.problem.is_none());
+    let is_serving = info.as_ref().is_some_and(is_fit) && !router.stopping.is_cancelled();
+    let serving = ("serving", "1 while health is SERVING", Some(is_serving.into()));
     for (name, help, value) in gauges(info.unwrap_or_default()).into_iter().chain([serving]) {
         let Some(value) = value else { continue };
         let gauge = Gauge::new(format!("zset_{name}"), help)?;
@@ -60,8 +61,10 @@ fn render(router: &Router) -> prometheus::Result<String> {
         .encode_to_string(&[state.gather(), router.metrics.registry.gather()].concat())
 }
 
-fn gauges(info: InfoResponse) -> [(&'static str, &'static str, Option<i64>); 16] {
-    let disk = info.disk.unwrap_or_default();
+fn gauges(info: InfoResponse) -> [(&'static str, &'static str, Option<i64>); 21] {
+    let (disk, cluster) = (info.disk.unwrap_or_default(), info.cluster.as_ref());
+    let own = cluster.and_then(|it| it.nodes.iter().find(|node| node.id == it.node_id));
+    let missing = cluster.map(|it| it.nodes.iter().filter(|node| node.problem.is_some()).count());
     [
         ("uptime_seconds", "Time since the start", info.uptime.map(|uptime| uptime.seconds)),
         ("keys", "Keys", info.keys),
@@ -69,6 +72,7 @@ fn gauges(info: InfoResponse) -> [(&'static str, &'static str, Option<i64>); 16]
         ("used_memory_bytes", "Memory that counts against the limit", info.used_memory_bytes),
         ("max_memory_bytes", "The memory limit", info.max_memory_bytes),
         ("resident_memory_bytes", "Memory held of the system", info.resident_memory_bytes),
+        ("receipt_bytes", "Memory for replies to idempotency keys", info.receipt_bytes),
         ("connections", "Open connections", info.connections),
         ("streams", "Open pipelines, backups and long replies", info.streams),
         ("waiters", "Calls that wait for members", info.waiters),
@@ -79,5 +83,21 @@ fn gauges(info: InfoResponse) -> [(&'static str, &'static str, Option<i64>); 16]
         ("snapshot_running", "1 while a snapshot is written", disk.snapshot_running.map(i64::from)),
         ("snapshot_failing", "1 after a snapshot failed", disk.snapshot_failing.map(i64::from)),
         ("disk_short_of_space", "1 while growth is refused", disk.short_of_space.map(i64::from)),
+        (
+            "cluster_leader",
+            "1 on the leader",
+            cluster.map(|it| (it.leader_id == it.node_id).into()),
+        ),
+        ("cluster_term", "Rises with every election", cluster.and_then(|it| it.term)),
+        (
+            "cluster_applied_entry",
+            "The last entry applied here",
+            own.and_then(|it| it.applied_entry),
+        ),
+        (
+            "cluster_missing_nodes",
+            "Members that this node does not reach",
+            missing.map(|it| it as i64),
+        ),
     ]
 }

@@ -1,18 +1,22 @@
 //! Whether a command may run: by itself, for this caller, and with the room that is left. All of
 //! this is judged before logging, and never in the state machine.
 
-use zset_proto::v1::command::Kind;
+use zset_proto::{MAX_IDEMPOTENCY_KEY_BYTES, Reason, v1::command::Kind};
 
 use super::Executor;
 use crate::{
     access::Grant,
     error::{Error, Result},
-    store::{self, Forecast, Growth},
+    log::TOKEN_RULES,
+    store::{self, Forecast, Growth, Token},
 };
 
 /// A store whose inputs may gain this much from the commands before it waits until those have run:
 /// only then can it be judged, and computed ahead of the log.
 const LARGE_GUESS_BYTES: usize = 128 << 10;
+
+/// Replies to idempotency keys may take this fraction of the memory limit.
+const RECEIPT_SHARE: usize = 4;
 
 /// Judges the commands of one batch, each with the growth of those before it.
 pub(super) struct Admission<'a> {
@@ -23,6 +27,8 @@ pub(super) struct Admission<'a> {
     room: Option<usize>,
     /// Whether the last command should start a batch of its own.
     pub must_wait: bool,
+    /// The last command's, if it is a write with an idempotency key.
+    pub token: Option<Token>,
 }
 
 impl<'a> Admission<'a> {
@@ -33,20 +39,49 @@ impl<'a> Admission<'a> {
             forecast: Forecast::new(&executor.store),
             room: None,
             must_wait: false,
+            token: None,
         }
     }
 
     #[inline]
-    pub fn admit(&mut self, command: Option<&'a Kind>) -> Result<&'a Kind> {
+    pub fn admit(&mut self, command: Option<&'a Kind>, idempotency_key: &str) -> Result<&'a Kind> {
+        self.token = None;
         let command = store::check(command)?;
         self.grant.check(command)?;
         if store::would_wait(command) {
             return Err(Error::would_wait());
         }
-        if store::is_write(command) {
+        if store::is_write(command)
+            && (idempotency_key.is_empty() || self.is_first_try(command, idempotency_key)?)
+        {
             self.make_room(command)?;
         }
         Ok(command)
+    }
+
+    /// A retry needs no room: refusing it would deny a write that has been applied.
+    fn is_first_try(&mut self, command: &Kind, idempotency_key: &str) -> Result<bool> {
+        let Executor { store, cluster, capacity, .. } = self.executor;
+        if idempotency_key.len() > MAX_IDEMPOTENCY_KEY_BYTES {
+            let bytes = idempotency_key.len();
+            return Err(Error::over_limit(
+                "idempotency_key",
+                bytes,
+                MAX_IDEMPOTENCY_KEY_BYTES,
+                "bytes",
+            ));
+        } else if cluster.as_ref().is_some_and(|cluster| cluster.rules() < TOKEN_RULES) {
+            let message = "idempotency keys need every node upgraded, and without --max-rules";
+            return Err(Error::new(Reason::UpgradePending, message));
+        }
+        let token = self.token.insert(Token::new(idempotency_key, command));
+        if store.receipts().contains(token) {
+            return Ok(false);
+        } else if store.receipts().bytes() > capacity.memory.max_bytes / RECEIPT_SHARE {
+            let message = "the replies to idempotency keys fill a quarter of the memory limit; slow down, or raise --max-memory";
+            return Err(Error::new(Reason::MemoryFull, message));
+        }
+        Ok(true)
     }
 
     #[inline]

@@ -1,16 +1,16 @@
 //! Calls that wait for members.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use zset_proto::{
     Response,
     v1::{command::Kind, *},
 };
 
-use super::{admission::Admission, methods::Call};
+use super::{admission::Admission, call::Call, reading::Consistency};
 use crate::{
     error::{Error, Result},
-    store::args,
+    store::{Token, args},
 };
 
 type Timeout = Option<prost_types::Duration>;
@@ -63,19 +63,28 @@ impl Call {
 
     async fn wait<R: Response + PartialEq>(&self, command: Kind, timeout: Timeout) -> Result<R> {
         let executor = &*self.executor;
-        Admission::new(executor, &self.grant).admit(Some(&command))?;
-        let timeout =
-            args::delay("timeout", timeout)?.map(|time| Duration::from_millis(time.unsigned_abs()));
+        let token = {
+            let mut admission = Admission::new(executor, &self.grant);
+            admission.admit(Some(&command), &self.idempotency_key)?;
+            admission.token.map(|token| Token { waits: true, ..token })
+        };
+        let timeout = args::delay("timeout", timeout)?
+            .map(|time| Duration::from_millis(time.unsigned_abs()).saturating_sub(self.waited));
         let _slot = executor.capacity.waiters.take()?;
         let patience = timeout.into_iter().chain(self.timeout.map(before_deadline)).min();
+        let started = Instant::now();
+        // An empty reply rests on a look at the data, which a deposed leader must not trust.
+        executor.catch_up(Consistency::Linearizable).await?;
         let give_up = executor.stopping.run_until_cancelled(async {
             match patience {
                 Some(Duration::ZERO) => {}
-                Some(patience) => tokio::time::sleep(patience).await,
+                Some(patience) => {
+                    tokio::time::sleep(patience.saturating_sub(started.elapsed())).await
+                }
                 None => std::future::pending().await,
             }
         });
-        let reply = executor.sequencer.wait(command, async { _ = give_up.await }).await?;
+        let reply = executor.sequencer.wait(command, token, async { _ = give_up.await }).await?;
         match R::from_reply(reply).expect("a command is answered in kind") {
             empty if empty == R::default() && executor.stopping.is_cancelled() => {
                 Err(Error::shutting_down())

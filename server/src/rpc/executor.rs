@@ -12,11 +12,12 @@ use zset_proto::{
     v1::{Command, command::Kind},
 };
 
-use super::admission::Admission;
+use super::{admission::Admission, reading::Consistency};
 use crate::{
     access::Grant,
     capacity::Capacity,
     clock::Clock,
+    cluster::Cluster,
     error::Result,
     log::{Batch, Sequencer},
     observe::{Metrics, Observation},
@@ -27,12 +28,13 @@ pub(super) const MAX_COMMANDS_A_BATCH: usize = 1024;
 /// Each may hold a view until the replies before it are sent.
 const MAX_STREAMS_A_BATCH: usize = 64;
 
-type Results = Vec<Result<Output>>;
+pub(super) type Results = Vec<Result<Output>>;
 
 pub(crate) struct Executor {
     pub store: Store,
     pub sequencer: Sequencer,
     pub clock: Arc<dyn Clock>,
+    pub cluster: Option<Arc<Cluster>>,
     pub capacity: Arc<Capacity>,
     pub metrics: Arc<Metrics>,
     pub stopping: CancellationToken,
@@ -52,22 +54,28 @@ enum Route {
 }
 
 impl Executor {
-    pub(super) async fn run_one(&self, grant: &Grant, command: Command) -> Result<Output> {
-        let mut results = self.run_some(grant, &mut VecDeque::from([command])).await?;
+    pub(super) async fn run_one(
+        &self,
+        grant: &Grant,
+        consistency: Consistency,
+        command: Command,
+    ) -> Result<Output> {
+        let mut results = self.run_some(grant, consistency, &mut VecDeque::from([command])).await?;
         results.pop().expect("a result for each command")
     }
 
     /// Runs at least one command from the front of `pending`, and gives a result for each.
-    /// It fails as a whole only when the server can take no more writes.
+    /// It fails as a whole only when the server can take no more writes, or needs a leader.
     pub(super) async fn run_some(
         &self,
         grant: &Grant,
+        consistency: Consistency,
         pending: &mut VecDeque<Command>,
     ) -> Result<Results> {
         let mut observation = self.metrics.observe();
         let (route, batch) = self.take_batch(grant, pending, &mut observation);
         let count = batch.len();
-        let results = match self.run_batch(grant, route, batch).await {
+        let results = match self.run_batch(grant, consistency, route, batch).await {
             // These refuse the commands, and a pipeline goes on.
             Err(error) if error.is(Reason::DiskFull) || error.is(Reason::MemoryFull) => {
                 (0..count).map(|_| Err(error.clone())).collect()
@@ -97,13 +105,16 @@ impl Executor {
     ) -> (Route, Batch) {
         let (mut route, mut streams, mut admission) =
             (Route::Reads, 0, Admission::new(self, grant));
-        let (mut len, mut refusals) = (0, Vec::new());
+        let (mut len, mut refusals, mut tokens) = (0, Vec::new(), Vec::new());
         while len < MAX_COMMANDS_A_BATCH
             && streams < MAX_STREAMS_A_BATCH
             && route != Route::LongStore
-            && let Some(Command { kind }) = pending.get(len)
+            && let Some(Command { kind, idempotency_key }) = pending.get(len)
         {
-            match admission.admit(kind.as_ref()).map(|command| (self.route(command), command)) {
+            match admission
+                .admit(kind.as_ref(), idempotency_key)
+                .map(|command| (self.route(command), command))
+            {
                 _ if admission.must_wait && len > 0 => break,
                 Ok((next, command)) => {
                     route = match (&route, next) {
@@ -115,6 +126,7 @@ impl Executor {
                         _ => break,
                     };
                     streams += usize::from(store::is_streamed(command));
+                    tokens.extend(admission.token.map(|token| (len, token)));
                 }
                 // Room may come from the removals before it, or may only seem short.
                 Err(error) if error.is(Reason::MemoryFull) && route == Route::Sequenced => break,
@@ -128,7 +140,7 @@ impl Executor {
         } else {
             pending.drain(..len).collect()
         };
-        (route, Batch::new(commands, refusals))
+        (route, Batch::new(commands, refusals, tokens))
     }
 
     #[inline]
@@ -141,43 +153,23 @@ impl Executor {
         }
     }
 
-    async fn run_batch(&self, grant: &Grant, route: Route, batch: Batch) -> Result<Results> {
-        match route {
-            Route::Reads => {}
-            Route::KeylessRead => Box::pin(self.purge_due()).await?,
-            Route::Sequenced => {
-                self.purge_ahead(&batch).await?;
-                return self.sequencer.submit(batch).await;
-            }
-            Route::LongStore => {
-                self.purge_ahead(&batch).await?;
-                let command = batch.into_first().expect("a long store is admitted, and alone");
-                let turn = self.long_turn(Forecast::new(&self.store).next(&command).total());
-                return Box::pin(self.sequencer.submit_long(command, turn)).await;
-            }
+    async fn run_batch(
+        &self,
+        grant: &Grant,
+        consistency: Consistency,
+        route: Route,
+        batch: Batch,
+    ) -> Result<Results> {
+        if let Route::Reads | Route::KeylessRead = route {
+            return self.read(grant, batch, route == Route::KeylessRead, consistency).await;
         }
-        Ok(self.read(grant, batch).await)
-    }
-
-    async fn read(&self, grant: &Grant, batch: Batch) -> Results {
-        let (mut results, mut now) = (Vec::with_capacity(batch.len()), self.clock.now());
-        for command in batch.in_turn(|group| self.store.warm(group)) {
-            results.push(loop {
-                let command = match &command {
-                    Ok(command) => *command,
-                    Err(refusal) => break Err(refusal.clone()),
-                };
-                if let Some(result) = self.store.read(command, now, &grant.prefix) {
-                    break result;
-                }
-                // What is reported gone must be logged as gone, or a restart could bring it back.
-                let keys = store::keys_of(command).into_iter().map(str::to_owned).collect();
-                if let Err(error) = Box::pin(self.sequencer.purge(keys)).await {
-                    break Err(error);
-                }
-                now = self.clock.now();
-            });
+        self.cluster.as_deref().map_or(Ok(()), Cluster::ensure_leading)?;
+        self.purge_ahead(&batch).await?;
+        if route == Route::Sequenced {
+            return self.sequencer.submit(batch).await;
         }
-        results
+        let command = batch.admitted().next().expect("a long store is admitted, and alone");
+        let turn = self.long_turn(Forecast::new(&self.store).next(command).total());
+        Box::pin(self.sequencer.submit_long(batch, turn)).await
     }
 }

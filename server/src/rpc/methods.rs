@@ -1,38 +1,35 @@
 //! The methods that take one request. Those of commands come from the schema's table.
 
-use std::{sync::Arc, time::Duration};
-
 use futures_util::FutureExt;
 use prost::{Message, bytes::Bytes};
 use zset_proto::{
-    Numbered,
+    Numbered, Reason,
     v1::{self, Command, command::Kind},
 };
 
 use super::{
-    Executor,
+    call::Call,
     decode::{Shape, decode},
     outbox::{Replies, single},
 };
 use crate::{
-    access::Grant,
     capacity::Memory,
     error::Result,
     store::{self, output::Output},
 };
 
-/// What a method knows of its call.
-#[derive(Clone)]
-pub(super) struct Call {
-    pub executor: Arc<Executor>,
-    pub grant: Arc<Grant>,
-    /// How far off the caller's deadline was when the call arrived.
-    pub timeout: Option<Duration>,
+/// Where in a cluster a method runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Leader,
+    /// On the node that is called, or else on the leader.
+    Anywhere,
+    Here,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Method {
-    Command(&'static str, fn(&[u8], &Memory) -> Result<Command>),
+    Command(&'static str, Place, fn(&[u8], &Memory) -> Result<Command>),
     BzPopMin,
     BzPopMax,
     BzmPop,
@@ -40,13 +37,27 @@ pub(super) enum Method {
     ZWatch,
     Backup,
     Info,
+    Digest,
+    AddNode,
+    RemoveNode,
+    TransferLeadership,
+}
+
+macro_rules! place_of {
+    (read) => {
+        Place::Anywhere
+    };
+    (write) => {
+        Place::Leader
+    };
 }
 
 macro_rules! commands {
-    ($(($name:literal, $variant:ident, $method:ident, $request:ident, $($rest:tt),*))*) => {
+    ($(($name:literal, $variant:ident, $method:ident, $request:ident, $response:ident,
+        $stream:ident, $shape:ident, $effect:ident))*) => {
         fn command_named(name: &str) -> Option<Method> {
             match name {
-                $($name => Some(Method::Command($name, |message, memory| {
+                $($name => Some(Method::Command($name, place_of!($effect), |message, memory| {
                     let shape = Shape::of_command(v1::$request::FIELD);
                     decode::<v1::$request>(message, shape, memory).map(Command::from)
                 })),)*
@@ -69,14 +80,28 @@ impl Method {
             ("ZSetService", name) => command_named(name),
             ("AdminService", "Backup") => Some(Self::Backup),
             ("AdminService", "Info") => Some(Self::Info),
+            ("AdminService", "Digest") => Some(Self::Digest),
+            ("AdminService", "AddNode") => Some(Self::AddNode),
+            ("AdminService", "RemoveNode") => Some(Self::RemoveNode),
+            ("AdminService", "TransferLeadership") => Some(Self::TransferLeadership),
             _ => None,
+        }
+    }
+
+    pub fn place(self) -> Place {
+        match self {
+            Self::Command(_, place, _) => place,
+            Self::Backup => Place::Anywhere,
+            Self::ZWatch | Self::Info | Self::Digest => Place::Here,
+            Self::BzPopMin | Self::BzPopMax | Self::BzmPop | Self::BzMove => Place::Leader,
+            Self::AddNode | Self::RemoveNode | Self::TransferLeadership => Place::Leader,
         }
     }
 
     pub async fn answer(self, call: Call, request: Bytes) -> Result<Replies> {
         let metrics = &call.executor.metrics;
         let (name, answer) = match self {
-            Self::Command(name, decode) => {
+            Self::Command(name, _, decode) => {
                 let command = decode(&request, &call.executor.capacity.memory);
                 drop(request);
                 let command = command.map_err(|error| metrics.refused(name, error))?;
@@ -84,7 +109,10 @@ impl Method {
                     (true, Some(Kind::Zclaim(claim))) => {
                         (name, call.claim(claim).map(encoded).boxed())
                     }
-                    (_, kind) => return call.command(Command { kind }).await,
+                    (_, kind) => {
+                        let idempotency_key = call.idempotency_key.clone();
+                        return call.command(Command { kind, idempotency_key }).await;
+                    }
                 }
             }
             Self::BzPopMin => {
@@ -102,9 +130,23 @@ impl Method {
             Self::ZWatch => ("ZWatch", call.with(request, |it| call.watch(it)).boxed()),
             Self::Backup => ("Backup", call.backup().boxed()),
             Self::Info => ("Info", async { encoded(call.info()) }.boxed()),
+            Self::Digest => ("Digest", call.digest().map(encoded).boxed()),
+            Self::AddNode => {
+                ("AddNode", call.with(request, |it| call.add_node(it).map(encoded)).boxed())
+            }
+            Self::RemoveNode => {
+                ("RemoveNode", call.with(request, |it| call.remove_node(it).map(encoded)).boxed())
+            }
+            Self::TransferLeadership => (
+                "TransferLeadership",
+                call.with(request, |it| call.transfer_leadership(it).map(encoded)).boxed(),
+            ),
         };
         metrics.called(name);
-        answer.await.map_err(|error| metrics.refused(name, error))
+        // NO_LEADER is counted if the call ends with it, and not for each try.
+        answer
+            .await
+            .map_err(|it| if it.is(Reason::NoLeader) { it } else { metrics.refused(name, it) })
     }
 }
 
@@ -116,7 +158,7 @@ impl Call {
     async fn command(&self, command: Command) -> Result<Replies> {
         let (executor, is_streamed) =
             (&self.executor, command.kind.as_ref().is_some_and(store::is_streamed));
-        let mut chunks = match executor.run_one(&self.grant, command).await? {
+        let mut chunks = match executor.run_one(&self.grant, self.consistency, command).await? {
             Output::Stream(chunks) => chunks,
             whole => return Ok(single(whole.first_chunk(usize::MAX)?.response)),
         };

@@ -3,13 +3,16 @@
 mod admin;
 mod admission;
 mod blocking;
+mod call;
 mod codec;
 mod decode;
 mod executor;
+mod forwarding;
 mod methods;
 mod outbox;
 mod pipeline;
 mod purging;
+mod reading;
 mod router;
 mod watch;
 

@@ -12,7 +12,13 @@ impl Executor {
     pub async fn keep_purging(self: Arc<Self>) {
         loop {
             // What a full disk refuses is tried again in the next round.
-            _ = self.purge_due().await;
+            if self.cluster.as_ref().is_none_or(|cluster| cluster.is_leading()) {
+                _ = self.purge_due().await;
+                // Any entry forgets a slice of them.
+                while self.store.receipts().has_due(self.clock.now())
+                    && self.sequencer.purge(Vec::new()).await.is_ok()
+                {}
+            }
             tokio::time::sleep(PURGE_INTERVAL).await;
         }
     }

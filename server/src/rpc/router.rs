@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use hyper::{HeaderMap, Request, Response, body::Bytes};
+use hyper::{HeaderMap, Request, Response, body::Bytes, http::uri::PathAndQuery};
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 use tonic::{
@@ -18,21 +18,19 @@ use tonic::{
 };
 use tonic_health::server::HealthReporter;
 use tower::ServiceExt;
-use zset_proto::{MAX_REQUEST_BYTES, v1::z_set_service_server::SERVICE_NAME};
-
-use super::{
-    Executor,
-    codec::Raw,
-    methods::{Call, Method},
-    outbox::Replies,
-    pipeline,
+use zset_proto::{
+    MAX_REQUEST_BYTES, Reason, peer::Forwarded, v1::z_set_service_server::SERVICE_NAME,
 };
-use crate::{access::Access, capacity::Capacity, observe::Metrics, transport::RequestBody};
+
+use super::{Executor, call::Call, codec::Raw, methods::Method, outbox::Replies, pipeline};
+use crate::{
+    access::Access, capacity::Capacity, error::Error, observe::Metrics, transport::RequestBody,
+};
 
 /// The names under which health is reported: the server as a whole, and its service.
 pub(crate) const HEALTH_NAMES: [&str; 2] = ["", SERVICE_NAME];
 const HEALTH_PATH: &str = "/grpc.health.v1.Health/";
-const PIPELINE_PATH: &str = "/zset.v1.ZSetService/Pipeline";
+pub(super) const PIPELINE_PATH: &str = "/zset.v1.ZSetService/Pipeline";
 
 pub(crate) struct Router {
     pub access: Access,
@@ -72,17 +70,26 @@ impl Router {
 
     /// `is_modest` tells that the call's connection holds little so far.
     pub async fn call(&self, request: Request<RequestBody>, is_modest: bool) -> Response<Body> {
-        let answered = match timeout_of(request.headers()) {
-            // Boxed, or hyper and tokio would each copy all of this call's state.
-            None => Box::pin(self.answer(request, is_modest, None)).await,
-            Some(timeout) => Box::pin(tokio::time::timeout(
-                timeout,
-                self.answer(request, is_modest, Some(timeout)),
-            ))
-            .await
-            .unwrap_or_else(|_| Err(Status::deadline_exceeded("the call's deadline has passed"))),
-        };
-        answered.unwrap_or_else(Status::into_http)
+        let timeout = timeout_of(request.headers());
+        // Boxed, or hyper and tokio would each copy all of this call's state.
+        within(timeout, Box::pin(self.answer(request, is_modest, timeout))).await
+    }
+
+    /// A call that another node has passed on, after it has checked who made it.
+    pub async fn call_forwarded(
+        self: Arc<Self>,
+        request: Request<Body>,
+        caller: Forwarded,
+    ) -> Response<Body> {
+        let timeout = timeout_of(request.headers());
+        let call = Call::of_peer(Arc::clone(self.executor.wait().await), caller, timeout);
+        let method = Method::at(request.uri().path());
+        if method.is_none() && request.uri().path() != PIPELINE_PATH {
+            let error =
+                Error::new(Reason::UpgradePending, "the leader does not know this call yet");
+            return Status::from(error).into_http();
+        }
+        within(timeout, Box::pin(async { Ok(dispatch(call, method, request).await) })).await
     }
 
     async fn answer(
@@ -106,13 +113,9 @@ impl Router {
         if method.is_none() && request.uri().path() != PIPELINE_PATH {
             return Ok(self.answer_standard(request).await);
         }
-        let call = Call { executor: Arc::clone(self.executor.wait().await), grant, timeout };
-
-        let mut grpc = Grpc::new(Raw).max_decoding_message_size(MAX_REQUEST_BYTES);
-        Ok(match method {
-            None => Box::pin(grpc.streaming(Once(Some(call)), request)).await,
-            Some(method) => grpc.server_streaming(Once(Some((method, call))), request).await,
-        })
+        let executor = Arc::clone(self.executor.wait().await);
+        let call = Call::of_client(executor, grant, request.headers(), timeout).map_err(refused)?;
+        Ok(dispatch(call, method, request).await)
     }
 
     async fn answer_standard(&self, request: Request<RequestBody>) -> Response<Body> {
@@ -121,19 +124,57 @@ impl Router {
     }
 }
 
+async fn within(
+    timeout: Option<Duration>,
+    answer: impl Future<Output = Result<Response<Body>, Status>>,
+) -> Response<Body> {
+    let answered = match timeout {
+        None => answer.await,
+        Some(timeout) => Box::pin(tokio::time::timeout(timeout, answer))
+            .await
+            .unwrap_or_else(|_| Err(deadline_passed())),
+    };
+    answered.unwrap_or_else(Status::into_http)
+}
+
+pub(super) fn deadline_passed() -> Status {
+    Status::deadline_exceeded("the call's deadline has passed")
+}
+
+/// No method stands for Pipeline.
+async fn dispatch<B>(call: Call, method: Option<Method>, request: Request<B>) -> Response<Body>
+where
+    B: hyper::body::Body<Data = Bytes, Error = Status> + Send + 'static,
+{
+    let mut grpc = Grpc::new(Raw).max_decoding_message_size(MAX_REQUEST_BYTES);
+    match method {
+        None => Box::pin(grpc.streaming(Once(Some(call)), request)).await,
+        Some(method) => {
+            let path = call.home().and_then(|_| request.uri().path_and_query().cloned());
+            grpc.server_streaming(Once(Some((method, call, path))), request).await
+        }
+    }
+}
+
 /// A handler for one call.
 struct Once<T>(Option<T>);
 
 type Answer = Result<tonic::Response<Replies>, Status>;
 
-impl ServerStreamingService<Bytes> for Once<(Method, Call)> {
+impl ServerStreamingService<Bytes> for Once<(Method, Call, Option<PathAndQuery>)> {
     type Response = Vec<u8>;
     type ResponseStream = Replies;
     type Future = BoxFuture<'static, Answer>;
 
     fn call(&mut self, request: tonic::Request<Bytes>) -> Self::Future {
-        let ((method, call), request) = (self.0.take().expect("called once"), request.into_inner());
-        Box::pin(async move { Ok(method.answer(call, request).await?.into()) })
+        let ((method, call, path), request) =
+            (self.0.take().expect("called once"), request.into_inner());
+        match call.home().cloned().zip(path) {
+            None => Box::pin(async move { Ok(method.answer(call, request).await?.into()) }),
+            Some((cluster, path)) => Box::pin(async move {
+                Ok(call.answer_anywhere(&cluster, method, path, request).await?.into())
+            }),
+        }
     }
 }
 

@@ -8,8 +8,9 @@ use tokio::time::{Instant, sleep_until};
 use zset_proto::v1::{ZRangeRequest, ZWatchRequest, z_range_request, z_watch_request::By};
 
 use super::{
-    methods::Call,
+    call::Call,
     outbox::{Replies, single},
+    reading::Consistency,
 };
 use crate::{
     capacity::Slot,
@@ -60,7 +61,7 @@ impl Call {
             next_look: Instant::now(),
             sent: Vec::new(),
         };
-        watch.sent = watch.look().await?;
+        watch.sent = watch.look(self.consistency).await?;
 
         let first = single(watch.sent.clone());
         let changes = stream::try_unfold(watch, |mut watch| async {
@@ -79,18 +80,27 @@ impl Watch {
     async fn next_state(&mut self) -> Result<Vec<u8>> {
         loop {
             sleep_until(self.next_look).await;
-            self.changes.next().await;
-            let state = self.look().await?;
+            let Call { executor, consistency, .. } = &self.call;
+            match executor.cluster.as_ref().filter(|_| *consistency == Consistency::Linearizable) {
+                None => self.changes.next().await,
+                // Silence would pass for a range that does not change.
+                Some(cluster) => tokio::select! {
+                    () = self.changes.next() => {}
+                    error = cluster.leaderless() => return Err(error),
+                },
+            }
+            // The write that it follows has been applied here, so there is nothing to ask the leader.
+            let state = self.look(Consistency::Stale).await?;
             if state != self.sent {
                 return Ok(state);
             }
         }
     }
 
-    async fn look(&mut self) -> Result<Vec<u8>> {
+    async fn look(&mut self, consistency: Consistency) -> Result<Vec<u8>> {
         const SMALL_BYTES: usize = 4096;
         let Call { executor, grant, .. } = &self.call;
-        let output = executor.run_one(grant, self.range.clone().into()).await?;
+        let output = executor.run_one(grant, consistency, self.range.clone().into()).await?;
         let mut range = output.first_chunk(MAX_UNSTREAMED_REPLY_BYTES)?;
         if range.more {
             return Err(Error::reply_too_large("watch a range with a `limit`"));

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use zset_proto::v1::command::Kind;
+use zset_proto::v1::{Reply, command::Kind};
 
 use super::{
-    MEMBERS_A_PURGE, Prepared, Store,
+    MEMBERS_A_PURGE, Prepared, Store, Token,
     commands::{Handler, handler},
-    keys_of,
+    found_nothing, keys_of,
     keyspace::{Keyspace, Scope},
     output::Output,
     random::Random,
@@ -15,7 +15,7 @@ use super::{
 use crate::{clock::Millis, error::Result, work};
 
 /// All that a log entry's commands know of the world.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Stamp {
     pub now: Millis,
     pub seed: u64,
@@ -24,6 +24,7 @@ pub(crate) struct Stamp {
 impl Store {
     /// Starts on a log entry. Entries are applied one at a time, in order.
     pub fn applier(&self, stamp: Stamp) -> Applier<'_> {
+        self.receipts().expire(stamp.now);
         Applier { keyspace: &self.keyspace, now: stamp.now, seeds: Random::new(stamp.seed) }
     }
 }
@@ -35,9 +36,42 @@ pub(crate) struct Applier<'a> {
 }
 
 impl Applier<'_> {
+    /// A write with a token is applied only the first time.
+    #[inline]
+    pub fn apply(
+        &mut self,
+        command: &Kind,
+        token: Option<&Token>,
+        prepared: Option<Prepared>,
+    ) -> Result<Output> {
+        match token {
+            None => self.run(command, prepared),
+            Some(token) => self.run_once(command, token, prepared).map(Output::Reply),
+        }
+    }
+
+    fn run_once(
+        &mut self,
+        command: &Kind,
+        token: &Token,
+        prepared: Option<Prepared>,
+    ) -> Result<Reply> {
+        if let Some(first) = self.keyspace.receipts.find(token) {
+            return first;
+        }
+        let result = self.run(command, prepared).and_then(|output| output.into_reply(usize::MAX));
+        match &result {
+            Ok(reply) if token.waits && found_nothing(command, reply) => {}
+            Ok(reply) => self.keyspace.receipts.keep(token, reply, self.now),
+            // Or a copy of the call that is still on its way could succeed after this has failed.
+            Err(error) => self.keyspace.receipts.keep(token, &error.clone().into(), self.now),
+        }
+        result
+    }
+
     /// A read changes nothing but for purging its keys, and draws no seed: a log need not hold it.
     #[inline]
-    pub fn apply(&mut self, command: &Kind, prepared: Option<Prepared>) -> Result<Output> {
+    fn run(&mut self, command: &Kind, prepared: Option<Prepared>) -> Result<Output> {
         let keys = keys_of(command);
         match handler(command) {
             Handler::Read(read) => {

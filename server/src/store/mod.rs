@@ -5,13 +5,15 @@
 
 mod applier;
 mod commands;
+mod digest;
 mod forecast;
 mod keyspace;
 pub(crate) mod output;
 mod pattern;
 mod random;
+mod receipts;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 use smallvec::SmallVec;
 use zset_engine::{Entry, ZiplistLimits};
@@ -22,9 +24,13 @@ use zset_proto::{
 
 pub(crate) use self::{
     applier::{Applier, Stamp},
-    commands::{Prepared, args, check, is_keyless_read, is_streamed, is_write, would_wait},
+    commands::{
+        Prepared, args, check, found_nothing, is_keyless_read, is_streamed, is_write, nothing,
+        would_wait,
+    },
     forecast::{Forecast, Growth, growth_of},
     keyspace::{Capture, Frozen, Note, Type, Value, set_score},
+    receipts::{Receipts, Token, TokenId},
 };
 use self::{
     commands::{Handler, handler},
@@ -83,6 +89,38 @@ impl Store {
         Scope::unpurged(&self.keyspace, &[key], 0, 0).put(key, Some(value));
     }
 
+    /// Empties the store and lets `load` fill it. Call between log entries.
+    pub fn replace<T, E>(&self, load: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        self.keyspace.replacements.fetch_add(1, SeqCst);
+        self.keyspace.receipts.clear();
+        let (mut keys, mut next) = (Vec::new(), 0);
+        while let Some(shard) = self.keyspace.next_occupied(next) {
+            self.keyspace.visit_shard(shard, |key, _| keys.push(key.to_owned()));
+            for key in keys.drain(..) {
+                Scope::unpurged(&self.keyspace, &[&key], 0, 0).put(&key, None);
+            }
+            next = shard + 1;
+        }
+        load().inspect(|_| _ = self.keyspace.replacements.fetch_add(1, SeqCst))
+    }
+
+    /// `None` during [`Self::replace`]. A read holds only if this is the same before and after it.
+    pub fn epoch(&self) -> Option<u64> {
+        Some(self.keyspace.replacements.load(SeqCst)).filter(|count| count.is_multiple_of(2))
+    }
+
+    #[inline]
+    pub fn receipts(&self) -> &Receipts {
+        &self.keyspace.receipts
+    }
+
+    /// The last moment at which nothing under the keys of `command` had expired.
+    pub fn last_whole_moment(&self, command: &Kind) -> Option<Millis> {
+        let dues =
+            keys_of(command).into_iter().filter_map(|key| self.keyspace.peek(key, Value::due)?);
+        dues.min().map(|due| due.saturating_sub(1))
+    }
+
     pub fn ziplist_limits(&self) -> ZiplistLimits {
         self.keyspace.ziplist
     }
@@ -93,7 +131,7 @@ impl Store {
 
     /// About how large a snapshot would be.
     pub fn stored_bytes(&self) -> u64 {
-        self.keyspace.stored_bytes() as u64
+        (self.keyspace.stored_bytes() + self.receipts().bytes()) as u64
     }
 
     /// The keys for the next slice of purging.

@@ -9,6 +9,8 @@ use zset_server::{
     AccessConfig, CapacityConfig, Config, DiskConfig, Fsync, TlsConfig, ZiplistLimits,
 };
 
+use crate::cluster_args::ClusterArgs;
+
 const DEFAULT_DATA_DIR: &str = "./zset-data";
 
 /// Redis's sorted sets and sets as a gRPC service.
@@ -85,6 +87,9 @@ pub struct Args {
 
     #[command(flatten, next_help_heading = "Limits")]
     limits: LimitArgs,
+
+    #[command(flatten, next_help_heading = "Cluster")]
+    cluster: ClusterArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -158,6 +163,9 @@ pub enum Tool {
         /// Leave out this log entry, one that crashes the start; may be repeated
         #[arg(long, env = "ZSET_SKIP_ENTRY", value_name = "INDEX", value_delimiter = ',')]
         skip_entry: Vec<u64>,
+        /// Make a node's directory a single server's, when its cluster is gone for good
+        #[arg(long, env = "ZSET_LEAVE_CLUSTER", value_parser = BoolishValueParser::new())]
+        leave_cluster: bool,
     },
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
@@ -190,6 +198,7 @@ impl Args {
         Ok(Config {
             disk,
             restore: self.restore.clone(),
+            cluster: self.cluster.config()?,
             ziplist,
             access: self.access.config(),
             capacity: self.limits.config()?,

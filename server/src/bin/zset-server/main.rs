@@ -1,6 +1,7 @@
 //! The `zset-server` command.
 
 mod args;
+mod cluster_args;
 
 use std::{io::IsTerminal, pin::pin, process::ExitCode};
 
@@ -12,7 +13,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 use tracing_subscriber::EnvFilter;
-use zset_server::Server;
+use zset_server::{RepairOptions, Server};
 
 use self::args::{Args, LogFormat, Tool};
 
@@ -30,8 +31,10 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> anyhow::Result<()> {
+    // openraft reports every missed heartbeat. What matters of it, the server says itself.
+    let filter = format!("openraft=off,{}", args.log);
     let logs = tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_new(&args.log).context("--log is not a valid filter")?)
+        .with_env_filter(EnvFilter::try_new(filter).context("--log is not a valid filter")?)
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal());
     match args.log_format {
@@ -39,8 +42,10 @@ fn run(args: &Args) -> anyhow::Result<()> {
         LogFormat::Json => logs.json().flatten_event(true).init(),
     }
     match &args.tool {
-        Some(Tool::Repair { skip_entry }) => {
-            println!("{}", zset_server::repair(&args.data_dir(), skip_entry)?.join("\n"));
+        Some(Tool::Repair { skip_entry, leave_cluster }) => {
+            let options =
+                RepairOptions { skip_entries: skip_entry.clone(), leave_cluster: *leave_cluster };
+            println!("{}", zset_server::repair(&args.data_dir(), &options)?.join("\n"));
             Ok(())
         }
         Some(Tool::Completions { shell }) => {

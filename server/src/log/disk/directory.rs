@@ -14,6 +14,7 @@ use super::device::{Device, DeviceFile, Space, named};
 use crate::log::format::header::FileKind;
 
 const DRAFT_EXTENSION: &str = "tmp";
+const MEMBER_FILE: &str = "member";
 const INDEX_DIGITS: usize = 20;
 
 /// Locked against other servers for as long as this lives.
@@ -53,6 +54,14 @@ impl Directory {
         self.path.join(format!("{}-{index:0INDEX_DIGITS$}", kind.name()))
     }
 
+    pub fn member_file(&self) -> PathBuf {
+        self.path.join(MEMBER_FILE)
+    }
+
+    pub fn is_member(&self) -> bool {
+        self.member_file().exists()
+    }
+
     /// For the `bytes` of a torn write that would have been entry `index`.
     pub fn torn_file(&self, index: u64, bytes: &[u8]) -> PathBuf {
         self.path.join(format!("torn-{index:0INDEX_DIGITS$}-{:08x}", crc32fast::hash(bytes)))
@@ -69,6 +78,17 @@ impl Directory {
         Ok(indexes)
     }
 
+    /// The log files that follow the snapshot at `base`. A cluster's node takes snapshots anywhere,
+    /// so the first of them may start before it.
+    pub fn logs_after(&self, base: u64) -> io::Result<Vec<u64>> {
+        let mut firsts = self.list(FileKind::Log)?;
+        let replaced = match self.is_member() {
+            true => firsts.partition_point(|first| *first <= base + 1).saturating_sub(1),
+            false => firsts.partition_point(|first| *first <= base),
+        };
+        Ok(firsts.split_off(replaced))
+    }
+
     pub fn open(&self, path: PathBuf) -> io::Result<DeviceFile> {
         self.open_with(path, File::options().read(true).write(true))
     }
@@ -81,6 +101,14 @@ impl Directory {
         Ok(Draft { _litter: Litter(file.path.clone()), file, path })
     }
 
+    /// Makes or replaces a small file, atomically and durably.
+    pub fn put(&self, path: PathBuf, bytes: &[u8]) -> io::Result<DeviceFile> {
+        let draft = self.draft(path)?;
+        draft.file.write(0, bytes)?;
+        draft.file.sync()?;
+        self.publish(draft)
+    }
+
     /// Gives a synced draft its name, durably.
     pub fn publish(&self, Draft { file, path, _litter }: Draft) -> io::Result<DeviceFile> {
         named("rename", &file.path, fs::rename(&file.path, &path))?;
@@ -90,12 +118,13 @@ impl Directory {
 
     /// Deletes what the snapshot at `index` has replaced. It must be durable.
     pub fn remove_before(&self, index: u64) -> io::Result<()> {
-        for (kind, first_kept) in [(FileKind::Snapshot, index), (FileKind::Log, index + 1)] {
-            for old in self.list(kind)?.into_iter().filter(|old| *old < first_kept) {
-                remove(&self.file(kind, old))?;
-            }
-        }
-        Ok(())
+        self.remove_below(FileKind::Snapshot, index)?;
+        self.remove_below(FileKind::Log, index + 1)
+    }
+
+    pub fn remove_below(&self, kind: FileKind, first_kept: u64) -> io::Result<()> {
+        let mut older = self.list(kind)?.into_iter().filter(|old| *old < first_kept);
+        older.try_for_each(|old| remove(&self.file(kind, old)))
     }
 
     /// Deletes the drafts that a crash left.
@@ -137,7 +166,7 @@ impl Drop for Directory {
     }
 }
 
-fn remove(path: &Path) -> io::Result<()> {
+pub(super) fn remove(path: &Path) -> io::Result<()> {
     named("delete", path, fs::remove_file(path))
 }
 

@@ -11,13 +11,14 @@ use std::{
 };
 
 use anyhow::{anyhow, bail, ensure};
+use zset_proto::peer::SnapshotMeta;
 
 use super::{device::named, directory::Directory, segment::Segment};
 use crate::{
     log::format::{
         Fault,
         entry::{ReplayError, replay},
-        frame::{Found, Frames},
+        frame::{Found, Frame, Frames},
         header::{FileKind, HEADER_BYTES, Header, LogState},
         snapshot,
     },
@@ -27,13 +28,44 @@ use crate::{
 pub(super) struct Recovered {
     pub lineage: u64,
     pub segment: Segment,
-    pub snapshot_bytes: u64,
+    pub snapshot: Option<Base>,
     pub log_bytes: u64,
 }
 
+impl Recovered {
+    pub fn snapshot_bytes(&self) -> u64 {
+        self.snapshot.as_ref().map_or(0, |snapshot| snapshot.bytes)
+    }
+}
+
+/// The snapshot that the log follows.
+pub(super) struct Base {
+    pub index: u64,
+    pub bytes: u64,
+    pub meta: Option<SnapshotMeta>,
+}
+
+/// An entry after the snapshot.
+pub(super) struct Seen<'a> {
+    /// The first index of its file.
+    pub file: u64,
+    pub offset: u64,
+    pub frame: Frame,
+    pub payload: &'a [u8],
+}
+
+pub(super) type Visit<'a> = &'a mut dyn FnMut(Seen) -> Result<(), ReplayError>;
+
+pub(super) fn replaying(store: &Store) -> impl FnMut(Seen) -> Result<(), ReplayError> {
+    |seen| replay(store, seen.payload, seen.offset).map(drop)
+}
+
+/// Without its vote, a node could give a second one.
+const LOST_MEMBER_FILE: &str = "a node of a cluster wrote this, but the file `member` is gone";
+
 /// A directory that has been read to its end, and not yet changed.
 pub(super) struct Examined {
-    snapshot_bytes: u64,
+    snapshot: Option<Base>,
     earlier: Vec<Replayed>,
     newest: Replayed,
 }
@@ -44,11 +76,11 @@ impl Examined {
     }
 
     pub fn last_index(&self) -> u64 {
-        self.newest.last
+        self.newest.last.max(self.snapshot.as_ref().map_or(0, |snapshot| snapshot.index))
     }
 }
 
-/// A log file that has been replayed.
+/// A log file that has been read.
 struct Replayed {
     header: Header,
     last: u64,
@@ -63,7 +95,7 @@ pub(super) fn reader(path: &Path) -> io::Result<BufReader<File>> {
 }
 
 /// Words a fault for the operator. `advice` is the way forward from damage.
-pub(super) fn explain(path: &Path, fault: Fault, advice: &str) -> anyhow::Error {
+pub(crate) fn explain(path: &Path, fault: Fault, advice: &str) -> anyhow::Error {
     let file = path.display();
     match fault {
         Fault::Damaged { offset, what } => {
@@ -91,27 +123,29 @@ pub(super) fn crashed(
     )
 }
 
-/// The directory must hold a log or a snapshot.
+/// The directory must not be new.
 pub(super) fn recover(
     directory: &Directory,
     store: &Store,
     syncs_each: bool,
+    visit: Visit,
 ) -> anyhow::Result<Recovered> {
     ensure_one_lineage(directory)?;
     let base = directory.list(FileKind::Snapshot)?.pop();
-    let Examined { snapshot_bytes, earlier, newest } = examine(directory, base, store)?;
+    let Examined { snapshot, earlier, newest } = examine(directory, base, store, visit)?;
     let log_bytes =
         earlier.iter().chain([&newest]).map(|file| file.end - HEADER_BYTES as u64).sum();
 
     // A crash may have come between a rename and its sync.
     directory.sync()?;
     directory.remove_drafts()?;
-    directory.remove_before(base.unwrap_or(0))?;
+    directory.remove_below(FileKind::Snapshot, base.unwrap_or(0))?;
+    directory.remove_below(FileKind::Log, earlier.first().unwrap_or(&newest).header.index)?;
     for file in earlier.iter().filter(|file| file.header.state != LogState::Continued) {
         resume(directory, file, syncs_each)?.seal(LogState::Continued)?;
     }
     let segment = resume(directory, &newest, syncs_each)?;
-    Ok(Recovered { lineage: newest.header.lineage, segment, snapshot_bytes, log_bytes })
+    Ok(Recovered { lineage: newest.header.lineage, segment, snapshot, log_bytes })
 }
 
 /// This covers the files that look superseded too, which would otherwise be deleted unread.
@@ -137,11 +171,12 @@ pub(super) fn ensure_one_lineage(directory: &Directory) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Fills `store` from the snapshot at `base`, if any, and the log after it.
+/// Fills `store` from the snapshot at `base`, if any, and visits the log after it.
 pub(super) fn examine(
     directory: &Directory,
     base: Option<u64>,
     store: &Store,
+    visit: Visit,
 ) -> anyhow::Result<Examined> {
     let advice = format!(
         "No file was changed. Restore a backup into an empty directory with --restore, or keep what \
@@ -153,18 +188,27 @@ pub(super) fn examine(
         anyhow!("{} is missing, with the entries from {first} on. {advice}", path.display())
     };
 
-    let mut snapshot_bytes = 0;
+    let (is_member, mut snapshot) = (directory.is_member(), None);
     if let Some(index) = base {
         let path = directory.file(FileKind::Snapshot, index);
-        let header = snapshot::load(reader(&path)?, store)
-            .and_then(|header| matches_name(&header, index))
-            .map(|()| path.metadata());
-        snapshot_bytes = header.map_err(|fault| explain(&path, fault, &advice))??.len();
+        let meta = snapshot::load(reader(&path)?, store).and_then(|(header, meta)| match meta {
+            Some(_) if !is_member => Err(Fault::damaged(0, LOST_MEMBER_FILE)),
+            meta => matches_name(&header, index).map(|()| meta),
+        });
+        let meta = meta.map_err(|fault| explain(&path, fault, &advice))?;
+        snapshot = Some(Base { index, bytes: path.metadata()?.len(), meta });
     }
+    let mut visit_new = |seen: Seen| match seen.frame {
+        Frame { term: 1.., .. } if !is_member => {
+            Err(ReplayError::Fault(Fault::damaged(seen.offset, LOST_MEMBER_FILE)))
+        }
+        Frame { index, .. } if Some(index) <= base => Ok(()),
+        _ => visit(seen),
+    };
 
-    let mut firsts = directory.list(FileKind::Log)?;
-    firsts.retain(|first| *first > base.unwrap_or(0));
-    let (mut next, mut files) = (base.unwrap_or(0) + 1, Vec::new());
+    let firsts = directory.logs_after(base.unwrap_or(0))?;
+    let mut next = (base.unwrap_or(0) + 1).min(firsts.first().copied().unwrap_or(u64::MAX));
+    let mut files = Vec::new();
     for &first in &firsts {
         let path = directory.file(FileKind::Log, first);
         if first != next && base.is_none() && files.is_empty() {
@@ -173,7 +217,7 @@ pub(super) fn examine(
         } else if first != next {
             return Err(missing(next));
         }
-        let file = match replay_file(&path, first, store) {
+        let file = match read_file(&path, first, &mut visit_new) {
             Ok(file) if file.torn.is_empty() || Some(&first) == firsts.last() => file,
             Ok(file) => return Err(explain(&path, bad_entry(&file), &advice)),
             Err(Stop::Fault(fault)) => return Err(explain(&path, fault, &advice)),
@@ -185,7 +229,7 @@ pub(super) fn examine(
         files.push(file);
     }
     let newest = files.pop().filter(|file| file.header.state != LogState::Continued);
-    Ok(Examined { snapshot_bytes, earlier: files, newest: newest.ok_or_else(|| missing(next))? })
+    Ok(Examined { snapshot, earlier: files, newest: newest.ok_or_else(|| missing(next))? })
 }
 
 fn matches_name(header: &Header, index: u64) -> Result<(), Fault> {
@@ -209,7 +253,7 @@ impl<T: Into<Fault>> From<T> for Stop {
     }
 }
 
-fn replay_file(path: &Path, first: u64, store: &Store) -> Result<Replayed, Stop> {
+fn read_file(path: &Path, first: u64, visit: Visit) -> Result<Replayed, Stop> {
     let mut file = reader(path)?;
     let len = file.get_ref().metadata()?.len();
     let header = Header::read(&mut file, FileKind::Log)?;
@@ -229,7 +273,7 @@ fn replay_file(path: &Path, first: u64, store: &Store) -> Result<Replayed, Stop>
             let what = format!("entry {} stands where {} belongs", frame.index, last + 1);
             return Err(Fault::damaged(offset, what).into());
         }
-        replay(store, payload, offset).map_err(|error| match error {
+        visit(Seen { file: first, offset, frame, payload }).map_err(|error| match error {
             ReplayError::Fault(fault) => Stop::Fault(fault),
             ReplayError::Crashed => Stop::Crashed { index: frame.index, offset },
         })?;
@@ -266,10 +310,7 @@ fn bad_entry(file: &Replayed) -> Fault {
 fn resume(directory: &Directory, file: &Replayed, syncs_each: bool) -> io::Result<Segment> {
     let path = directory.file(FileKind::Log, file.header.index);
     if !file.torn.is_empty() {
-        let draft = directory.draft(directory.torn_file(file.last + 1, &file.torn))?;
-        draft.file.write(0, &file.torn)?;
-        draft.file.sync()?;
-        let kept = directory.publish(draft)?;
+        let kept = directory.put(directory.torn_file(file.last + 1, &file.torn), &file.torn)?;
         tracing::warn!(
             log = %path.display(),
             offset = file.end,

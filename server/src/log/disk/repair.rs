@@ -7,8 +7,8 @@ use zset_engine::ZiplistLimits;
 
 use super::{
     device::{RealDevice, named},
-    directory::{Directory, create_private},
-    recovery::{crashed, ensure_one_lineage, examine, explain},
+    directory::{Directory, create_private, remove},
+    recovery::{crashed, ensure_one_lineage, examine, explain, replaying},
     snapshots,
 };
 use crate::{
@@ -23,12 +23,30 @@ use crate::{
     store::Store,
 };
 
+const LEFT_NOTE: &str = "Left the cluster. Writes that never reached this node are missing, and its last ones may never have been acknowledged.";
 const TORN_NOTE: &str = "Its log ends in a torn write, which the next start drops and keeps aside.";
 
-/// Makes the directory usable again, leaving out the log entries `skip`, and tells what was lost,
-/// a line each. The former files are kept in a folder inside it.
-pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
-    let directory = Directory::lock(path, Arc::new(RealDevice))?;
+#[derive(Debug, Default)]
+pub struct RepairOptions {
+    /// Log entries to leave out.
+    pub skip_entries: Vec<u64>,
+    /// Turns the directory of a cluster's node into a single server's.
+    pub leave_cluster: bool,
+}
+
+/// Makes the directory usable again, and tells what was lost, a line each. The former files are
+/// kept in a folder inside it.
+pub fn repair(path: &Path, options: &RepairOptions) -> anyhow::Result<Vec<String>> {
+    let (directory, skip) = (Directory::lock(path, Arc::new(RealDevice))?, &options.skip_entries);
+    let is_member = directory.is_member();
+    if is_member && !options.leave_cluster {
+        bail!(
+            "{} belongs to a node of a cluster, and a repaired copy would differ from the others. \
+             Replace the node instead. If the cluster is gone for good, add --leave-cluster. No file \
+             was changed.",
+            path.display()
+        );
+    }
     let (snapshots, logs) = (directory.list(FileKind::Snapshot)?, directory.list(FileKind::Log)?);
     if snapshots.is_empty() && logs.is_empty() {
         bail!("{} holds no zset data", path.display());
@@ -38,10 +56,12 @@ pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
     let base = snapshots.last().copied();
     let whole_from = |base| {
         let store = new_store();
-        let examined = skip.is_empty().then(|| examine(&directory, base, &store).ok())??;
+        let examined = skip
+            .is_empty()
+            .then(|| examine(&directory, base, &store, &mut replaying(&store)).ok())??;
         Some((store, examined))
     };
-    if let Some((_, examined)) = whole_from(base) {
+    if !is_member && let Some((_, examined)) = whole_from(base) {
         let torn = examined.is_torn().then(|| TORN_NOTE.into());
         return Ok([format!("{} needs no repair.", path.display())]
             .into_iter()
@@ -54,7 +74,7 @@ pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
         Some((store, examined)) if !examined.is_torn() && Some(examined.last_index()) >= base => {
             (store, examined.last_index() + 1, vec![])
         }
-        _ => salvage(&directory, base, &logs, skip)?,
+        _ => salvage(&directory, base, skip)?,
     };
 
     let index = next.max(logs.last().map_or(0, |first| first + 1));
@@ -66,13 +86,19 @@ pub fn repair(path: &Path, skip: &[u64]) -> anyhow::Result<Vec<String>> {
     let aside = path.join(format!("before-repair-{index}-{:08x}", fastrand::u32(..)));
     create_private(&aside, &RealDevice)?;
     let files = (snapshots.iter().map(|index| directory.file(FileKind::Snapshot, *index)))
-        .chain(logs.iter().map(|index| directory.file(FileKind::Log, *index)));
+        .chain(logs.iter().map(|index| directory.file(FileKind::Log, *index)))
+        .chain(is_member.then(|| directory.member_file()));
     for file in files {
         let name = file.file_name().context("a file has a name")?;
         named("keep", &file, fs::hard_link(&file, aside.join(name)))?;
     }
     Directory::lock(&aside, Arc::new(RealDevice))?.sync()?;
     snapshots::found(&directory, &store, index, true)?.segment.seal(LogState::Closed)?;
+    if is_member {
+        remove(&directory.member_file())?;
+        directory.sync()?;
+        report.push(LEFT_NOTE.into());
+    }
 
     if report.is_empty() {
         report.push("No entry or key was lost.".into());
@@ -93,7 +119,6 @@ fn new_store() -> Store {
 fn salvage(
     directory: &Directory,
     base: Option<u64>,
-    logs: &[u64],
     skip: &[u64],
 ) -> anyhow::Result<(Store, u64, Vec<String>)> {
     let mut salvage =
@@ -102,8 +127,8 @@ fn salvage(
         salvage.snapshot(&directory.file(FileKind::Snapshot, index))?;
     }
     let (mut skip, mut state) = (skip.to_vec(), LogState::Continued);
-    for first in logs.iter().filter(|first| **first > base.unwrap_or(0)) {
-        state = salvage.log(*first, &mut skip)?;
+    for first in directory.logs_after(base.unwrap_or(0))? {
+        state = salvage.log(first, &mut skip)?;
     }
     if let Some(index) = skip.first() {
         bail!("the log has no entry {index} to skip. No file was changed.");
@@ -172,6 +197,7 @@ impl Salvage<'_> {
         for (offset, found, payload) in whole_frames(&bytes, header) {
             let index = found.frame.index;
             if index < self.next {
+                end = end.max(offset + found.len());
                 continue;
             }
             self.lose_before(index, &format!("bytes {end} to {offset} of {file} are damaged"));
@@ -181,7 +207,7 @@ impl Salvage<'_> {
                 continue;
             }
             match replay(&self.store, payload, offset as u64) {
-                Ok(()) => {}
+                Ok(_) => {}
                 Err(ReplayError::Fault(Fault::Damaged { what, .. })) => {
                     self.report.push(format!("Lost entry {index}: {what}."));
                 }

@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use super::{
     device::{DeviceFile, is_out_of_space, named},
     directory::{Directory, Draft},
+    recovery::explain,
 };
 use crate::log::format::{
     frame::Frame,
@@ -33,6 +34,12 @@ pub(crate) enum AppendError {
     /// Nothing was written, and the log is as good as before.
     NoSpace(io::Error),
     Failed(io::Error),
+}
+
+impl From<AppendError> for io::Error {
+    fn from((AppendError::NoSpace(error) | AppendError::Failed(error)): AppendError) -> Self {
+        error
+    }
 }
 
 /// What a thread needs to sync the file while another appends to it.
@@ -64,7 +71,6 @@ impl Syncer {
 pub(super) struct Segment {
     pub syncer: Arc<Syncer>,
     header: Header,
-    /// Where the next frame goes.
     end: u64,
 }
 
@@ -86,6 +92,53 @@ impl Segment {
 
     pub fn publish(directory: &Directory, (draft, header): (Draft, Header)) -> io::Result<Self> {
         Ok(Self::new(directory.publish(draft)?, header, header.len, header.synced))
+    }
+
+    pub fn draft_next(&self, directory: &Directory) -> io::Result<(Draft, Header)> {
+        Self::draft(directory, self.header.lineage, self.last_index() + 1, self.header.syncs_each)
+    }
+
+    /// Seals this file, and becomes the next.
+    pub fn continue_in(&mut self, directory: &Directory, next: (Draft, Header)) -> io::Result<()> {
+        self.sync_if_behind()?;
+        let next = Self::publish(directory, next)?;
+        std::mem::replace(self, next).seal(LogState::Continued)
+    }
+
+    /// Takes over a sealed file, and makes it the last.
+    pub fn reopen(directory: &Directory, first: u64) -> io::Result<Self> {
+        let file = directory.open(directory.file(FileKind::Log, first))?;
+        let header = Header::read(&file.file, FileKind::Log)
+            .map_err(|fault| io::Error::other(explain(&file.path, fault, "")))?;
+        let mut segment = Self::new(file, header, header.len, header.synced);
+        segment.cut(header.len, header.synced)?;
+        Ok(segment)
+    }
+
+    /// Drops the entries after `last`, which start at `end`. The header comes first, or a crash
+    /// would leave a file that looks cut short.
+    pub fn cut(&mut self, end: u64, last: u64) -> io::Result<()> {
+        self.sync_if_behind()?;
+        self.rewrite_header(Header {
+            state: LogState::Open,
+            len: end,
+            synced: last,
+            ..self.header
+        })?;
+        self.end = end;
+        self.syncer.written.store(last, SeqCst);
+        self.syncer.sync()?;
+        named("shorten", &self.syncer.file.path, self.syncer.file.file.set_len(end))?;
+        self.syncer.sync()
+    }
+
+    pub fn first_index(&self) -> u64 {
+        self.header.index
+    }
+
+    /// Where the next frame goes.
+    pub fn end(&self) -> u64 {
+        self.end
     }
 
     /// Takes over a file whose entries up to `last` end at `end`.
@@ -125,13 +178,18 @@ impl Segment {
     }
 
     /// Takes a [`Frame::buffer`] with the next entry, and the most zeros to lay down ahead of it.
-    pub fn append(&mut self, buffer: &mut [u8], max_spare_bytes: u64) -> Result<(), AppendError> {
+    pub fn append(
+        &mut self,
+        buffer: &mut [u8],
+        term: u64,
+        max_spare_bytes: u64,
+    ) -> Result<(), AppendError> {
         let end = self.end + buffer.len() as u64;
         if end > self.header.len {
             self.grow(end, max_spare_bytes)?;
         }
         let (index, synced) = (self.last_index() + 1, self.syncer.synced.load(SeqCst));
-        Frame { marker: self.header.marker, index, term: 0, synced }.finish(buffer);
+        Frame { marker: self.header.marker, index, term, synced }.finish(buffer);
         self.syncer.file.write(self.end, buffer).map_err(AppendError::Failed)?;
         self.end = end;
         self.syncer.written.store(index, SeqCst);

@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     directory::{Directory, Draft},
-    recovery::Recovered,
+    recovery::{Base, Recovered},
     segment::Segment,
 };
 use crate::{
@@ -37,7 +37,7 @@ impl Pace {
     }
 }
 
-/// Writes a snapshot, deletes the files that it replaces, and returns its size.
+/// Writes a snapshot, and returns its size.
 pub(super) fn save(
     directory: &Directory,
     snapshot: SnapshotWriter,
@@ -46,7 +46,6 @@ pub(super) fn save(
     let (index, started) = (snapshot.index(), Instant::now());
     let (draft, bytes) = write_draft(directory, snapshot, pace)?;
     directory.publish(draft)?;
-    directory.remove_before(index)?;
     tracing::info!(index, bytes, took = ?started.elapsed(), "wrote a snapshot");
     Ok(bytes)
 }
@@ -60,14 +59,19 @@ pub(super) fn found(
 ) -> io::Result<Recovered> {
     let lineage = random_id();
     let snapshot = SnapshotWriter::new(store.capture(), lineage, index);
-    let (draft, snapshot_bytes) = write_draft(directory, snapshot, &Pace::hurried())?;
+    let (draft, bytes) = write_draft(directory, snapshot, &Pace::hurried())?;
     let segment =
         Segment::publish(directory, Segment::draft(directory, lineage, index + 1, syncs_each)?)?;
     directory.publish(draft)?;
     directory.remove_before(index)?;
     // Files of another history must not come back.
     directory.sync()?;
-    Ok(Recovered { lineage, segment, snapshot_bytes, log_bytes: 0 })
+    Ok(Recovered {
+        lineage,
+        segment,
+        snapshot: Some(Base { index, bytes, meta: None }),
+        log_bytes: 0,
+    })
 }
 
 fn write_draft(

@@ -4,23 +4,30 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use prost::{
     Message,
-    encoding::{WireType, encode_key, encode_varint, string},
+    encoding::{WireType, encode_key, encode_varint, message, string, uint32},
 };
 use zset_proto::v1::{Command, command::Kind};
 
 use super::{Fault, frame::Frame};
-use crate::store::{Stamp, Store, is_write, keys_of};
+use crate::store::{Stamp, Store, Token, is_write, keys_of};
 
 /// The version of what commands mean. It rises whenever a command or field is added, or the same
-/// command would change the data differently; older entries are then replayed by their own rules.
-const RULES_VERSION: u32 = 1;
+/// command would change the data differently. An entry names the oldest version that it needs, and
+/// is replayed by those rules.
+pub const RULES_VERSION: u32 = 2;
+const FIRST_RULES: u32 = 1;
+/// The version that brought idempotency keys.
+pub(crate) const TOKEN_RULES: u32 = 2;
 
+const RULES_TAG: u32 = 1;
 const PURGES_TAG: u32 = 4;
 const COMMANDS_TAG: u32 = 5;
 const SLICES_TAG: u32 = 6;
+const TOKENS_TAG: u32 = 7;
 
+/// Those that a cluster logs for itself, as when its members change, have no `rules`.
 #[derive(Message)]
-struct Entry {
+pub(crate) struct Entry {
     #[prost(uint32, tag = 1)]
     rules: u32,
     #[prost(int64, tag = 2)]
@@ -35,6 +42,22 @@ struct Entry {
     /// Keys that are purged of a bounded number of members, each time they stand here.
     #[prost(string, repeated, tag = 6)]
     slices: Vec<String>,
+    /// In the order of their commands.
+    #[prost(message, repeated, tag = 7)]
+    tokens: Vec<LoggedToken>,
+}
+
+#[derive(Message)]
+struct LoggedToken {
+    /// The position of its command.
+    #[prost(uint64, tag = 1)]
+    command: u64,
+    #[prost(bytes, tag = 2)]
+    id: Vec<u8>,
+    #[prost(fixed64, tag = 3)]
+    fingerprint: u64,
+    #[prost(bool, tag = 4)]
+    waits: bool,
 }
 
 /// Readable whatever a later release puts into the other fields.
@@ -48,18 +71,27 @@ struct Rules {
 pub(crate) struct EntryWriter<'a> {
     buffer: Vec<u8>,
     last_purged: &'a str,
+    commands: u64,
+    rules: u32,
 }
 
 impl<'a> EntryWriter<'a> {
     pub fn new(Stamp { now, seed }: Stamp) -> Self {
         let mut buffer = Frame::buffer();
-        Entry { rules: RULES_VERSION, now, seed, ..Entry::default() }.encode_raw(&mut buffer);
-        Self { buffer, last_purged: "" }
+        Entry { now, seed, ..Entry::default() }.encode_raw(&mut buffer);
+        Self { buffer, last_purged: "", commands: 0, rules: FIRST_RULES }
     }
 
     /// Of a read, only the purge of its keys is logged.
-    pub fn command(&mut self, command: &'a Kind) {
+    pub fn command(&mut self, command: &'a Kind, token: Option<&Token>) {
         if is_write(command) {
+            if let Some(&Token { id, fingerprint, waits }) = token {
+                let (command, fingerprint) = (self.commands, u64::from_le_bytes(fingerprint));
+                let token = LoggedToken { command, id: id.into(), fingerprint, waits };
+                message::encode(TOKENS_TAG, &token, &mut self.buffer);
+                self.rules = self.rules.max(TOKEN_RULES);
+            }
+            self.commands += 1;
             encode_key(COMMANDS_TAG, WireType::LengthDelimited, &mut self.buffer);
             encode_varint(command.encoded_len() as u64, &mut self.buffer);
             command.encode(&mut self.buffer);
@@ -78,7 +110,8 @@ impl<'a> EntryWriter<'a> {
         }
     }
 
-    pub fn into_buffer(self) -> Vec<u8> {
+    pub fn into_buffer(mut self) -> Vec<u8> {
+        uint32::encode(RULES_TAG, &self.rules, &mut self.buffer);
         self.buffer
     }
 }
@@ -90,19 +123,38 @@ pub(crate) enum ReplayError {
 }
 
 /// Applies the entry whose frame is at `offset`.
-pub(crate) fn replay(store: &Store, payload: &[u8], offset: u64) -> Result<(), ReplayError> {
+pub(crate) fn replay(store: &Store, payload: &[u8], offset: u64) -> Result<Entry, ReplayError> {
     let entry = decode(payload, offset).map_err(ReplayError::Fault)?;
-    let mut applier = store.applier(Stamp { now: entry.now, seed: entry.seed });
-    catch_unwind(AssertUnwindSafe(|| {
-        entry.slices.iter().for_each(|key| applier.purge_slice(key));
-        entry.purges.iter().for_each(|key| applier.purge(key));
-        let groups = entry.commands.chunks(zset_engine::WARM_GROUP);
-        for command in groups.inspect(|group| store.warm(group)).flatten() {
+    if entry.rules >= FIRST_RULES {
+        catch_unwind(AssertUnwindSafe(|| entry.apply(store))).map_err(|_| ReplayError::Crashed)?;
+    }
+    Ok(entry)
+}
+
+impl Entry {
+    /// All keys that it may change.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let purged = self.slices.iter().chain(&self.purges).map(String::as_str);
+        self.commands.iter().flat_map(keys_of).chain(purged)
+    }
+
+    fn apply(&self, store: &Store) {
+        let mut applier = store.applier(Stamp { now: self.now, seed: self.seed });
+        self.slices.iter().for_each(|key| applier.purge_slice(key));
+        self.purges.iter().for_each(|key| applier.purge(key));
+        let mut tokens = self.tokens.iter().peekable();
+        let groups = self.commands.chunks(zset_engine::WARM_GROUP);
+        for (position, command) in (0..).zip(groups.inspect(|group| store.warm(group)).flatten()) {
+            let token = tokens.next_if(|token| token.command == position).map(|token| Token {
+                id: token.id[..].try_into().expect("a token of these rules"),
+                fingerprint: token.fingerprint.to_le_bytes(),
+                waits: token.waits,
+            });
+            let command = command.kind.as_ref().expect("a command of these rules");
             // A command that failed then fails again now, and changes nothing.
-            _ = applier.apply(command.kind.as_ref().expect("a command of these rules"), None);
+            _ = applier.apply(command, token.as_ref(), None);
         }
-    }))
-    .map_err(|_| ReplayError::Crashed)
+    }
 }
 
 fn decode(payload: &[u8], offset: u64) -> Result<Entry, Fault> {
@@ -112,7 +164,7 @@ fn decode(payload: &[u8], offset: u64) -> Result<Entry, Fault> {
         Err(_) => Rules::decode(payload).map(|entry| entry.rules),
     };
     if let Ok(rules) = rules
-        && rules != RULES_VERSION
+        && rules > RULES_VERSION
     {
         return Err(Fault::Newer(format!(
             "command rules of version {rules} at offset {offset}; this server knows {RULES_VERSION}"

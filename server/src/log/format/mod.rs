@@ -1,9 +1,10 @@
-//! The bytes of log and snapshot files. docs/durability.md describes them; whatever a release has
+//! The bytes of the data directory's files. docs/durability.md describes them; whatever a release has
 //! written, every later one must read.
 
 pub(crate) mod entry;
 pub(crate) mod frame;
 pub(crate) mod header;
+pub(crate) mod member;
 pub(crate) mod snapshot;
 
 use std::io;

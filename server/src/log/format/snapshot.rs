@@ -5,6 +5,7 @@ use std::{io::Read, mem::take};
 use compact_str::CompactString;
 use prost::Message;
 use zset_engine::{Builder, Entry, Score, SortedSet, View};
+use zset_proto::peer::SnapshotMeta;
 
 use super::{
     Fault,
@@ -22,6 +23,22 @@ struct Chunk {
     parts: Vec<Part>,
     #[prost(bool, tag = 2)]
     is_last: bool,
+    /// For each remembered write: its token's id and fingerprint, then its `Reply`.
+    #[prost(bytes, repeated, tag = 3)]
+    receipts: Vec<Vec<u8>>,
+    #[prost(message, repeated, tag = 4)]
+    receipt_deadlines: Vec<ReceiptDeadline>,
+    /// In the last chunk that a cluster's node writes for itself.
+    #[prost(message, optional, tag = 5)]
+    meta: Option<SnapshotMeta>,
+}
+
+#[derive(Message)]
+struct ReceiptDeadline {
+    #[prost(bytes, tag = 1)]
+    id: Vec<u8>,
+    #[prost(int64, tag = 2)]
+    deadline: i64,
 }
 
 /// A run of one key's entries, in order. Each part names its key, so that a repair can use it
@@ -82,13 +99,26 @@ pub(crate) struct SnapshotWriter {
     total: Option<u64>,
     frames: u64,
     is_done: bool,
+    meta: Option<SnapshotMeta>,
 }
 
 impl SnapshotWriter {
     /// `capture` shows the state after entry `index`.
     pub fn new(capture: Capture, lineage: u64, index: u64) -> Self {
         let header = Header::new(lineage, index);
-        Self { header, capture, unfinished: None, total: None, frames: 0, is_done: false }
+        Self {
+            header,
+            capture,
+            unfinished: None,
+            total: None,
+            frames: 0,
+            is_done: false,
+            meta: None,
+        }
+    }
+
+    pub fn with_meta(self, meta: SnapshotMeta) -> Self {
+        Self { meta: Some(meta), ..self }
     }
 
     pub fn index(&self) -> u64 {
@@ -104,7 +134,7 @@ impl SnapshotWriter {
         while bytes < CHUNK_BYTES {
             let Some((key, mut value)) = self.unfinished.take().or_else(|| self.capture.next())
             else {
-                return Chunk { parts, is_last: true };
+                return self.after_keys(Chunk { parts, ..Chunk::default() }, bytes);
             };
             let (note, entries) = value.columns.last_mut().expect("a finished key is dropped");
             let mut part = Part {
@@ -123,7 +153,24 @@ impl SnapshotWriter {
             }
             self.unfinished = (!value.columns.is_empty()).then_some((key, value));
         }
-        Chunk { parts, is_last: false }
+        Chunk { parts, ..Chunk::default() }
+    }
+
+    fn after_keys(&mut self, mut chunk: Chunk, mut bytes: usize) -> Chunk {
+        let receipts = &mut self.capture.receipts;
+        while bytes < CHUNK_BYTES {
+            if let Some(Entry { member, .. }) = receipts.replies.pop_front() {
+                bytes += member.len();
+                chunk.receipts.push(member.into());
+            } else if let Some(Entry { score, member }) = receipts.deadlines.pop_front() {
+                bytes += member.len() + size_of::<i64>();
+                let deadline = score.get() as i64;
+                chunk.receipt_deadlines.push(ReceiptDeadline { id: member.into(), deadline });
+            } else {
+                return Chunk { is_last: true, meta: self.meta.take(), ..chunk };
+            }
+        }
+        chunk
     }
 }
 
@@ -149,7 +196,10 @@ impl Iterator for SnapshotWriter {
 }
 
 /// Loads a whole snapshot, or fails.
-pub(crate) fn load(mut file: impl Read, store: &Store) -> Result<Header, Fault> {
+pub(crate) fn load(
+    mut file: impl Read,
+    store: &Store,
+) -> Result<(Header, Option<SnapshotMeta>), Fault> {
     let header = Header::read(&mut file, FileKind::Snapshot)?;
     let (mut frames, mut loader) = (Frames::new(file, header.marker), Loader::new(store));
     for number in 0.. {
@@ -167,9 +217,10 @@ pub(crate) fn load(mut file: impl Read, store: &Store) -> Result<Header, Fault> 
     if frames.next()?.is_some() || !frames.into_rest()?.is_empty() {
         return Err(Fault::damaged(end, "there is data after the last frame"));
     }
+    let meta = loader.meta.take();
     match loader.finish().first() {
         Some(_) => Err(Fault::damaged(end, "a key lacks entries")),
-        None => Ok(header),
+        None => Ok((header, meta)),
     }
 }
 
@@ -188,17 +239,32 @@ pub(crate) struct Loader<'a> {
     /// The finished columns of its key.
     value: Option<Value>,
     shortfalls: Vec<Shortfall>,
+    meta: Option<SnapshotMeta>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { store, open: None, builder: Builder::default(), value: None, shortfalls: Vec::new() }
+        Self {
+            store,
+            open: None,
+            builder: Builder::default(),
+            value: None,
+            shortfalls: Vec::new(),
+            meta: None,
+        }
     }
 
     /// Takes the payload of a frame, and tells whether it was the last.
     pub fn add(&mut self, payload: &[u8]) -> Result<bool, &'static str> {
         let chunk = Chunk::decode(payload).map_err(|_| "a chunk cannot be decoded")?;
         chunk.parts.into_iter().try_for_each(|part| self.add_part(part))?;
+        let receipts = self.store.receipts();
+        chunk.receipts.iter().for_each(|receipt| receipts.restore_reply(receipt));
+        chunk
+            .receipt_deadlines
+            .iter()
+            .for_each(|it| receipts.restore_deadline(&it.id, it.deadline));
+        self.meta = chunk.meta;
         Ok(chunk.is_last)
     }
 

@@ -118,6 +118,20 @@ pub(crate) fn would_wait(command: &Kind) -> bool {
     matches!(command, Kind::Zclaim(claim) if claim.wait.is_some_and(|wait| wait != Default::default()))
 }
 
+/// The reply of a pop, move or claim that found no member.
+pub(crate) fn nothing(command: &Kind) -> Option<Reply> {
+    match command {
+        Kind::Zmpop(_) => Some(v1::ZmPopResponse::default().into()),
+        Kind::Zmove(_) => Some(v1::ZMoveResponse::default().into()),
+        Kind::Zclaim(_) => Some(v1::ZClaimResponse::default().into()),
+        _ => None,
+    }
+}
+
+pub(crate) fn found_nothing(command: &Kind, reply: &Reply) -> bool {
+    nothing(command).as_ref() == Some(reply)
+}
+
 /// Whether the command reads the whole keyspace, and so names no key to lock or purge.
 pub(crate) fn is_keyless_read(command: &Kind) -> bool {
     matches!(command, Kind::Scan(_) | Kind::Dbsize(_))

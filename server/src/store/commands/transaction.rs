@@ -69,6 +69,10 @@ fn commands(request: &TransactionRequest) -> impl Iterator<Item = &Kind> {
 
 fn check_command(command: &Command) -> Result<()> {
     match &command.kind {
+        _ if !command.idempotency_key.is_empty() => Err(Error::new(
+            Reason::NotAllowedHere,
+            "`idempotency_key` belongs on the transaction as a whole",
+        )),
         // The size of a key differs between nodes, and so could that of the reply.
         Some(kind)
             if matches!(kind, Kind::Transaction(_) | Kind::MemoryUsage(_))

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use zset_engine::View;
 
 use super::{Keyspace, Note, SHARDS, Type, Value, shard_of};
-use crate::clock::Millis;
+use crate::{clock::Millis, store::receipts::FrozenReceipts};
 
 /// A value that no write can change. Unlike a clone, it shares no index, and lets go as it is read.
 pub(crate) struct Frozen {
@@ -77,6 +77,7 @@ pub(crate) struct Capture {
     unread: Arc<Unread>,
     next_shard: usize,
     ready: Vec<(CompactString, Frozen)>,
+    pub receipts: FrozenReceipts,
 }
 
 impl Capture {
@@ -84,7 +85,8 @@ impl Capture {
         let unread = (0..SHARDS).map(|_| Mutex::new(Some(SetAside::default()))).collect();
         keyspace.captures.all.lock().push(Arc::downgrade(&unread));
         keyspace.captures.any.store(true, Relaxed);
-        Self { keyspace: Arc::clone(keyspace), unread, next_shard: 0, ready: Vec::new() }
+        let receipts = keyspace.receipts.freeze();
+        Self { keyspace: Arc::clone(keyspace), unread, next_shard: 0, ready: Vec::new(), receipts }
     }
 
     fn read_shard(&mut self) {

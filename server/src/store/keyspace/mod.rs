@@ -31,6 +31,7 @@ pub(crate) use self::{
     scope::Scope,
     value::{EMPTY, Note, Type, Value, count_until, set_score, whole_score},
 };
+use super::receipts::Receipts;
 use crate::{clock::Millis, work};
 
 /// Many, so that growing or copying one shard's table is brief even with millions of keys.
@@ -52,6 +53,9 @@ pub(crate) struct Keyspace {
     captures: Captures,
     trash: mpsc::Sender<Value>,
     pub ziplist: ZiplistLimits,
+    pub receipts: Receipts,
+    /// How often a replacement of all keys has begun or ended.
+    pub replacements: AtomicU64,
 }
 
 impl Keyspace {
@@ -69,6 +73,8 @@ impl Keyspace {
             captures: Captures::default(),
             trash,
             ziplist,
+            receipts: Receipts::default(),
+            replacements: AtomicU64::new(0),
         }
     }
 

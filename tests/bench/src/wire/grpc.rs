@@ -113,7 +113,7 @@ impl Wire for Grpc {
 
     fn encode_call(operation: &Operation) -> Result<Call> {
         Ok(match translation::parse(operation)?.request {
-            zset_cli::Request::Command(v1::Command { kind: Some(kind) }) => own_rpc(&kind),
+            zset_cli::Request::Command(v1::Command { kind: Some(kind), .. }) => own_rpc(&kind),
             zset_cli::Request::Blocking(Blocking::PopMin(request)) => {
                 Call { path: path!("BZPopMin"), body: frame(&request), decode: decode_waited_pop }
             }

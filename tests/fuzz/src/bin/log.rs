@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (directory, _) = save("log-00000000000000000001", &file);
     match Data::recover(directory.path()) {
         Ok(data) => exercise(&data),
-        Err(_) if zset_server::repair(directory.path(), &[]).is_ok() => {
+        Err(_) if zset_server::repair(directory.path(), &Default::default()).is_ok() => {
             Data::recover(directory.path()).expect("a repaired directory starts");
         }
         Err(_) => {}
