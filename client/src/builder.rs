@@ -13,7 +13,10 @@ use tonic::{
     transport::{Certificate, ClientTlsConfig, Identity},
 };
 
-use crate::{Client, Error, transport::Connection};
+use crate::{
+    Client, Error,
+    transport::{Connection, Nodes, Target},
+};
 
 /// The options of a connection. See [`Client::builder`].
 ///
@@ -74,9 +77,16 @@ impl Builder {
         self.with_tls(|tls| tls.certificate_and_key = Some((chain.into(), key.into())))
     }
 
-    /// Reads the files and connects, giving up after five seconds, or ten with TLS.
+    /// Reads the files and connects, giving up after five seconds, or ten with TLS. Of several
+    /// addresses one must answer, and each gets two seconds, or four.
     pub async fn connect(self) -> Result<Client, Error> {
-        let address = &self.address;
+        let targets = self.address.split(',').map(|address| self.target(address.trim()));
+        let targets = targets.collect::<Result<_, _>>()?;
+        let token = self.token.as_ref().map(Token::header).transpose()?;
+        Ok(Client { connection: Connection::new(Nodes::connect(targets).await?, token) })
+    }
+
+    fn target(&self, address: &str) -> Result<Target, Error> {
         let uri = parse_address(address, self.tls.is_some()).ok_or_else(|| {
             Error::bad_setup(format!(
                 "the address {address:?} is not HOST:PORT, http://HOST:PORT or https://HOST:PORT"
@@ -86,14 +96,15 @@ impl Builder {
         if self.tls.is_some() && !is_encrypted {
             return Err(Error::bad_setup(format!("TLS is asked for, but {address} has http://")));
         }
-        let token = self.token.map(|token| token.header()).transpose()?;
-        if token.is_some() && !(is_encrypted || self.allow_clear_text_token || is_loopback(&uri)) {
+        if self.token.is_some()
+            && !(is_encrypted || self.allow_clear_text_token || is_loopback(&uri))
+        {
             return Err(Error::bad_setup(format!(
                 "the token would travel to {address} in clear text; use TLS, or allow a clear-text token"
             )));
         }
-        let tls = is_encrypted.then(|| self.tls.unwrap_or_default().load()).transpose()?;
-        Ok(Client { connection: Connection::open(address, uri, tls, token).await? })
+        let tls = is_encrypted.then(|| self.tls.clone().unwrap_or_default().load()).transpose()?;
+        Ok(Target { address: address.into(), uri, tls })
     }
 
     fn with_tls(mut self, change: impl FnOnce(&mut Tls)) -> Self {

@@ -2,19 +2,28 @@
 
 use std::time::Duration;
 
-use crate::{Builder, Error, raw::Raw, transport::Connection};
+use crate::{
+    Builder, Error,
+    raw::Raw,
+    transport::{Connection, Keys},
+};
 
-/// A connection to a zset server.
+/// A connection to a zset server, or to the nodes of a cluster.
 ///
 /// Clones are cheap and share the connection, and their calls run side by side. After a break the
-/// next call connects again; the call that broke is never resent.
+/// next call connects again.
+///
+/// With several addresses, a call that no node took goes to the next, and so does a read that broke.
+/// A write that broke is resent only if it has an idempotency key: see [`Client::exactly_once`].
+/// Tries end ten seconds after the first failure, or at the timeout.
 #[derive(Debug, Clone)]
 pub struct Client {
     pub(crate) connection: Connection,
 }
 
 impl Client {
-    /// Connects to `HOST:PORT`, `http://HOST:PORT` or `https://HOST:PORT`, with no options.
+    /// Connects to `HOST:PORT`, `http://HOST:PORT` or `https://HOST:PORT`, with no options. For a
+    /// cluster, give several, with commas between them.
     ///
     /// ```
     /// # zset_client::doctest!(_client, {
@@ -80,6 +89,55 @@ impl Client {
     #[must_use = "the timeout applies to the returned client only"]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { connection: self.connection.with_timeout(timeout) }
+    }
+
+    /// A client on the same connection that gives each write a random idempotency key, and sends it
+    /// again if its outcome is unknown. It is applied once, and gets its first reply.
+    ///
+    /// Reads are sent again too. A pipeline is not: see [`with_idempotency_key`](Self::with_idempotency_key).
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// let client = client.exactly_once();
+    /// assert_eq!(client.zincrby("likes", "post", 1.0).await?, 1.0);
+    /// assert_eq!(client.zincrby("likes", "post", 1.0).await?, 2.0);
+    /// # });
+    /// ```
+    #[must_use = "only the returned client's writes have keys"]
+    pub fn exactly_once(&self) -> Self {
+        Self { connection: self.connection.with_keys(Keys::Random) }
+    }
+
+    /// As [`exactly_once`](Self::exactly_once) with a key of your own, so that another process can
+    /// repeat the write too, for five minutes. Use it for one write on each key.
+    ///
+    /// The commands of a pipeline get `KEY/0`, `KEY/1` and so on: after a failure, run it again.
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// let order = client.with_idempotency_key("order 17");
+    /// assert_eq!(order.zincrby("sales", "tea", 3.0).await?, 3.0);
+    /// assert_eq!(order.zincrby("sales", "tea", 3.0).await?, 3.0);
+    /// # });
+    /// ```
+    #[must_use = "only the returned client's writes have the key"]
+    pub fn with_idempotency_key(&self, key: impl AsRef<str>) -> Self {
+        Self { connection: self.connection.with_keys(Keys::Given(key.as_ref().into())) }
+    }
+
+    /// A client on the same connection whose reads a node answers from what it has, without asking
+    /// the others. They are quicker and work without a leader, but may miss any recent write.
+    ///
+    /// Call [`auto_pipelined`](Self::auto_pipelined) after this, not before.
+    ///
+    /// ```
+    /// # zset_client::doctest!(client, {
+    /// assert_eq!(client.with_stale_reads().zcard("board").await?, 0);
+    /// # });
+    /// ```
+    #[must_use = "only the returned client's reads may be stale"]
+    pub fn with_stale_reads(&self) -> Self {
+        Self { connection: self.connection.with_stale_reads() }
     }
 
     /// Calls that take and return the schema's own messages.

@@ -22,12 +22,13 @@ pub enum Error {
         /// The first such guard, counted from 0.
         guard: usize,
     },
-    /// No server took the call: it could not be reached, or is stopping. Any call is safe to send
-    /// again.
+    /// No server took the call: it could not be reached, is stopping or has no leader. Any call is
+    /// safe to send again.
     #[error("{0}")]
     NotSent(Failure),
-    /// The deadline passed, the connection broke or the server's disk failed. A write may or may
-    /// not have been applied, so send it again only if applying it twice does no harm.
+    /// The deadline passed, the connection broke, the server's disk failed or the leader was lost. A
+    /// write may or may not have been applied, so send it again only with its idempotency key, or if
+    /// applying it twice does no harm.
     #[error("{0} (outcome unknown)")]
     OutcomeUnknown(Failure),
 }
@@ -90,7 +91,10 @@ impl Error {
     }
 
     pub(crate) fn unreachable(address: &str, cause: &(dyn StdError + 'static)) -> Self {
-        let message = format!("cannot connect to {address}: {}", root(cause));
+        Self::not_sent(format!("cannot connect to {address}: {}", root(cause)))
+    }
+
+    pub(crate) fn not_sent(message: String) -> Self {
         Self::NotSent(Failure::new(Code::Unavailable, message))
     }
 
@@ -116,9 +120,10 @@ impl Error {
         }
     }
 
-    /// Whatever ends an open pipeline, the commands still unanswered may have been applied.
+    /// Whatever else ends an open pipeline, the commands still unanswered may have been applied.
     pub(crate) fn interrupting_pipeline(self) -> Self {
-        self.failure().cloned().map_or(self, Self::OutcomeUnknown)
+        let failure = self.failure().filter(|failure| failure.reason != Some(Reason::NoLeader));
+        failure.cloned().map_or(self, Self::OutcomeUnknown)
     }
 }
 
@@ -140,7 +145,9 @@ impl From<v1::Error> for Error {
             | Code::Unimplemented => Self::Refused(failure),
             // A proxy can give these two codes after the call has run.
             Code::ResourceExhausted if from_zset => Self::Refused(failure),
-            Code::Unavailable if failure.reason == Some(Reason::ShuttingDown) => {
+            Code::Unavailable
+                if matches!(failure.reason, Some(Reason::ShuttingDown | Reason::NoLeader)) =>
+            {
                 Self::NotSent(failure)
             }
             _ => Self::OutcomeUnknown(failure),

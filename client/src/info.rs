@@ -7,7 +7,7 @@ use zset_proto::v1;
 use crate::{Client, Error, values::count};
 
 /// See [`Client::info`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Info {
     /// The server's version.
@@ -34,6 +34,10 @@ pub struct Info {
     pub watchers: u64,
     /// The log and its snapshots. `None` when the server runs in memory.
     pub disk: Option<v1::DiskInfo>,
+    /// The cluster, as the node that answers sees it. `None` for a single server.
+    pub cluster: Option<v1::ClusterInfo>,
+    /// The memory for the replies to idempotency keys.
+    pub receipt_bytes: u64,
 }
 
 /// Watching a server.
@@ -61,6 +65,8 @@ impl Client {
             waiters: count(info.waiters),
             watchers: count(info.watchers),
             disk: info.disk,
+            cluster: info.cluster,
+            receipt_bytes: count(info.receipt_bytes),
         })
     }
 }

@@ -9,8 +9,8 @@
 //! ```
 //!
 //! Each method of [`Client`] builds one of the [`commands`]. Chain its options, then await it, or
-//! hand it to [`Client::pipeline`] or [`Client::transaction`]. Nothing is ever resent: an
-//! [`Error`] says whether that would be safe.
+//! hand it to [`Client::pipeline`] or [`Client::transaction`]. An [`Error`] says whether a
+//! call is safe to send again.
 
 #![warn(missing_docs)]
 
@@ -19,6 +19,7 @@ mod batch;
 mod bounds;
 mod builder;
 mod client;
+mod cluster;
 pub mod commands;
 mod error;
 mod info;

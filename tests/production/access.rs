@@ -45,7 +45,7 @@ async fn verdict(wire: &Wire, path: &str, request: &[u8]) -> Verdict {
         (Code::Unauthenticated, "BAD_TOKEN") => Verdict::Unknown,
         (Code::PermissionDenied, "ACCESS_DENIED") => Verdict::Denied,
         // Only a command that ran can tell these.
-        (_, "WRONG_TYPE" | "NO_SUCH_KEY") => Verdict::Served,
+        (_, "WRONG_TYPE" | "NO_SUCH_KEY" | "BAD_CLUSTER_CHANGE") => Verdict::Served,
         _ => panic!("{path} is not served, or its sample request is not valid: {error:?}"),
     }
 }

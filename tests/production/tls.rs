@@ -1,27 +1,17 @@
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 use zset_proto::v1::PingRequest;
-use zset_test_support::stock::Stub;
+use zset_test_support::{certificates, stock::Stub};
 
 use crate::harness::Process;
 
 const TLS: &str = "--tls-cert cert --tls-key key";
 
-struct Authority(CertifiedIssuer<'static, KeyPair>);
+#[derive(Default)]
+struct Authority(certificates::Authority);
 
 impl Authority {
-    fn new() -> Self {
-        let mut params = CertificateParams::default();
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
-    }
-
-    /// A certificate for localhost that lasts until `year`, and its key.
     fn issue(&self, year: i32) -> (String, String) {
-        let key = KeyPair::generate().unwrap();
-        let mut params = CertificateParams::new(["localhost".into()]).unwrap();
-        params.not_after = rcgen::date_time_ymd(year, 1, 1);
-        (params.signed_by(&key, &self.0).unwrap().pem(), key.serialize_pem())
+        self.0.issue("localhost", year)
     }
 
     /// The files are saved as on Windows.
@@ -50,18 +40,18 @@ async fn pings(endpoint: Endpoint) -> bool {
 
 #[tokio::test]
 async fn tls_serves_nothing_in_clear_text() {
-    let authority = Authority::new();
+    let authority = Authority::default();
     let server = authority.start(TLS).unwrap();
     assert!(!pings(Endpoint::from_shared(format!("http://{}", server.address)).unwrap()).await);
-    assert!(!Authority::new().is_served(&server, None).await);
+    assert!(!Authority::default().is_served(&server, None).await);
     assert!(authority.is_served(&server, None).await);
 }
 
 #[tokio::test]
 async fn mutual_tls_needs_a_valid_certificate_from_the_authority() {
-    let authority = Authority::new();
+    let authority = Authority::default();
     let server = authority.start(&format!("{TLS} --tls-client-ca ca")).unwrap();
-    for identity in [None, Some(Authority::new().issue(4000)), Some(authority.issue(2001))] {
+    for identity in [None, Some(Authority::default().issue(4000)), Some(authority.issue(2001))] {
         assert!(!authority.is_served(&server, identity).await);
     }
     assert!(authority.is_served(&server, Some(authority.issue(4000))).await);
@@ -78,7 +68,7 @@ fn a_wrong_set_up_names_its_flag() {
         ("--tls-cert cert --tls-key key --tls-client-ca absent", "--tls-client-ca absent"),
         ("--tls-cert cert --tls-key key --listen 0.0.0.0:0", "--allow-anonymous"),
     ] {
-        let error = Authority::new().start(flags).err().expect(flags);
+        let error = Authority::default().start(flags).err().expect(flags);
         assert!(error.contains(cause), "{flags}: {error}");
     }
 }

@@ -5,6 +5,7 @@ mod blocking;
 mod concurrency;
 mod expiry;
 mod forecast;
+mod idempotency;
 mod process;
 mod random;
 mod ranges;

@@ -13,6 +13,7 @@
 //! # Ok::<(), zset_cli::ParseError>(())
 //! ```
 
+mod cluster;
 mod commands;
 mod options;
 mod output;

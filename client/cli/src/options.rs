@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use crate::{output::Format, server::Server, transfer::Transfer};
+use crate::{cluster::Cluster, output::Format, server::Server, transfer::Transfer};
 
 /// Runs Redis commands on a zset server.
 ///
@@ -44,6 +44,9 @@ pub struct Options {
 pub enum Tool {
     #[command(flatten)]
     Transfer(Transfer),
+    /// Show a cluster, add and remove nodes, or hand over the lead
+    #[command(alias = "CLUSTER")]
+    Cluster(Cluster),
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -13,7 +13,7 @@ const TOKEN_VARIABLE: &str = "ZSET_TOKEN";
 // The flags are global, so that they may also follow a subcommand.
 #[derive(Debug, clap::Args)]
 pub struct Server {
-    /// The server's address; https://HOST:PORT uses TLS
+    /// The server's address, or several of a cluster with commas between; https://HOST:PORT uses TLS
     #[arg(long, global = true, env = "ZSET_ADDR", value_name = "HOST:PORT")]
     #[arg(default_value = zset_proto::DEFAULT_ADDRESS)]
     pub addr: String,

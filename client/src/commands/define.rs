@@ -5,7 +5,10 @@ use futures_util::{
     future::{BoxFuture, Either},
 };
 
-use crate::{Client, Error, Streamed, transport::Rpc};
+use crate::{
+    Client, Error, Streamed,
+    transport::{Responses, Rpc},
+};
 
 /// A request, with the way from its response to what the caller gets.
 pub trait Command {
@@ -35,7 +38,12 @@ pub(super) fn run<'a, C: Command + 'a>(
 
 /// Calls the command's own RPC and reads all of the reply.
 async fn run_alone<C: Command>(client: &Client, request: C::Request) -> Result<C::Output, Error> {
-    let mut responses = client.connection.call(request).await?;
+    client.connection.call_and_read(request, read_all::<C>).await
+}
+
+async fn read_all<C: Command>(
+    mut responses: Responses<<C::Request as Rpc>::Response>,
+) -> Result<C::Output, Error> {
     let mut output = C::decode(responses.try_next().await?.ok_or_else(Error::bad_reply)?);
     while let Some(chunk) = responses.try_next().await? {
         C::append(&mut output, C::decode(chunk));

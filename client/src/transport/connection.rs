@@ -1,79 +1,77 @@
-//! One HTTP/2 connection, and the one way that a call starts on it.
+//! A client's settings, and the one way that a call starts.
 
-use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
-
-use futures_util::{Stream, TryStreamExt, future::Either, stream};
-use http::uri::{PathAndQuery, Uri};
-use tokio::time::{sleep, timeout};
-use tonic::{
-    Request, Status,
-    client::Grpc,
-    metadata::AsciiMetadataValue,
-    transport::{Channel, ClientTlsConfig, Endpoint},
+use std::{
+    future::{poll_fn, ready},
+    pin::pin,
+    sync::{Arc, Mutex},
+    time::Duration,
 };
+
+use futures_util::{Stream, StreamExt, TryStreamExt, future::Either, stream};
+use http::uri::PathAndQuery;
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tonic::{Request, Status, client::Grpc, metadata::AsciiMetadataValue};
 use tonic_prost::ProstCodec;
-use zset_proto::{MAX_REQUEST_BYTES, Reason, v1};
+use zset_proto::{CONSISTENCY_HEADER, IDEMPOTENCY_HEADER, MAX_REQUEST_BYTES, Reason, v1};
 
 use super::{
-    Rpc,
+    Nodes, Rpc,
     latest::latest,
     responses::{Monitor, Responses},
+    rpc::Effect,
     shared::{MAX_COMMAND_BYTES, SharedStream},
+    tries::{Repeat, Tries},
 };
 use crate::Error;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// Lets a wait or a watch notice that the server's machine is gone.
-const TCP_KEEPALIVE: Duration = Duration::from_secs(60);
 /// A longer timeout would overflow the clock or the `grpc-timeout` header.
 pub(crate) const MAX_TIMEOUT: Duration = Duration::from_hours(10 * 365 * 24);
-/// How far the server may run ahead of the reader of one reply.
-const STREAM_WINDOW_BYTES: u32 = 4 << 20;
-/// Room for many streams' windows, so that replies nobody reads do not hold up other calls.
-const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
-/// A chunk of a reply fits in one frame.
-const MAX_FRAME_BYTES: u32 = 256 << 10;
+
+/// Where writes get their idempotency keys.
+#[derive(Debug, Clone)]
+pub(crate) enum Keys {
+    None,
+    Random,
+    Given(Arc<str>),
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Connection {
-    channel: Channel,
-    address: Arc<str>,
+    nodes: Arc<Nodes>,
     authorization: Option<AsciiMetadataValue>,
     timeout: Option<Duration>,
+    keys: Keys,
+    is_stale: bool,
     shared: Option<SharedStream>,
 }
 
 impl Connection {
-    pub async fn open(
-        address: &str,
-        uri: Uri,
-        tls: Option<ClientTlsConfig>,
-        authorization: Option<AsciiMetadataValue>,
-    ) -> Result<Self, Error> {
-        let mut endpoint = Endpoint::from(uri);
-        if let Some(tls) = tls {
-            endpoint = (endpoint.tls_config(tls.timeout(CONNECT_TIMEOUT)))
-                .map_err(|error| Error::bad_tls(&error))?;
+    pub fn new(nodes: Arc<Nodes>, authorization: Option<AsciiMetadataValue>) -> Self {
+        Self {
+            nodes,
+            authorization,
+            timeout: None,
+            keys: Keys::None,
+            is_stale: false,
+            shared: None,
         }
-        let channel = endpoint
-            .connect_timeout(CONNECT_TIMEOUT)
-            .tcp_nodelay(true)
-            .tcp_keepalive(Some(TCP_KEEPALIVE))
-            .initial_stream_window_size(STREAM_WINDOW_BYTES)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-            .max_frame_size(MAX_FRAME_BYTES)
-            .connect()
-            .await
-            .map_err(|error| Error::unreachable(address, &error))?;
-        Ok(Self { channel, address: address.into(), authorization, timeout: None, shared: None })
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout.min(MAX_TIMEOUT)), ..self.clone() }
     }
 
+    pub fn with_keys(&self, keys: Keys) -> Self {
+        Self { keys, ..self.clone() }
+    }
+
+    /// A shared stream has its consistency from its start.
+    pub fn with_stale_reads(&self) -> Self {
+        Self { is_stale: true, shared: None, ..self.clone() }
+    }
+
     pub fn with_shared_stream(&self) -> Self {
-        let carrier = Self { timeout: None, shared: None, ..self.clone() };
+        let carrier = Self { timeout: None, keys: Keys::None, shared: None, ..self.clone() };
         Self { shared: Some(SharedStream::spawn(carrier)), ..self.clone() }
     }
 
@@ -83,40 +81,73 @@ impl Connection {
         &self,
         request: R,
     ) -> Either<impl Future<Output = Result<R::Response, Error>>, R> {
-        let shared = self.shared.as_ref().filter(|_| request.encoded_len() <= MAX_COMMAND_BYTES);
-        let Some(shared) = shared else { return Either::Right(request) };
-        let command = match request.into_brief() {
+        let fits = |_: &_| {
+            request.encoded_len() <= MAX_COMMAND_BYTES && !matches!(self.keys, Keys::Given(_))
+        };
+        let Some(shared) = self.shared.as_ref().filter(fits) else { return Either::Right(request) };
+        let mut command = match request.into_brief() {
             Either::Left(command) => command,
             Either::Right(request) => return Either::Right(request),
         };
+        command.idempotency_key = self.key_for::<R>().unwrap_or_default();
         Either::Left(async move {
-            let call = pin!(shared.call(command));
-            let reply = match self.timeout {
-                Some(limit) => timeout(limit, call).await.map_err(|_| Error::timed_out())?,
-                None => call.await,
+            let reply = match (self.repeat::<R>(), self.timeout) {
+                (Repeat::Never, None) => shared.call(command).await?,
+                (repeat, timeout) => {
+                    Box::pin(call_shared(shared, command, Tries::new(repeat, timeout))).await?
+                }
             };
-            R::response(Error::check(reply?)?).ok_or_else(Error::bad_reply)
+            R::response(Error::check(reply)?).ok_or_else(Error::bad_reply)
         })
     }
 
     /// Sends one request. On the wire, a unary reply is a stream of one message.
     pub async fn call<R: Rpc>(&self, request: R) -> Result<Responses<R::Response>, Error> {
+        self.call_and_read(request, |responses| ready(Ok(responses))).await
+    }
+
+    /// A failure in `read` counts as one of the call, which may then be sent again.
+    pub async fn call_and_read<R: Rpc, T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        mut request: R,
+        read: impl Fn(Responses<R::Response>) -> F,
+    ) -> Result<T, Error> {
         let bytes = request.encoded_len();
         if bytes > MAX_REQUEST_BYTES {
             let message = format!("the request has {bytes} bytes; the most is {MAX_REQUEST_BYTES}");
             return Err(v1::Error::new(Reason::LimitExceeded, message).into());
         }
-        let wait = request.wait().and_then(|wait| wait.try_into().ok()).unwrap_or_default();
-        self.start(stream::iter([request]), wait).await
+        let wait =
+            request.wait().and_then(|wait| Duration::try_from(*wait).ok()).unwrap_or_default();
+        // The timeout begins when the wait is over.
+        let timeout = self.timeout.map(|timeout| timeout + wait.min(MAX_TIMEOUT));
+        let (mut tries, key) = (Tries::new(self.repeat::<R>(), timeout), self.key_for::<R>());
+        loop {
+            let spare = (tries.repeat != Repeat::Never).then(|| request.clone());
+            let started =
+                self.start(stream::iter([request]), key.as_deref(), tries.deadline, wait.is_zero());
+            match async { read(started.await?).await }.await {
+                Ok(output) => return Ok(output),
+                Err(error) => tries.failed(error).await?,
+            }
+            request = spare.expect("a call that is never repeated has failed for good");
+            if let Some(rest) = request.wait().filter(|_| !wait.is_zero()) {
+                let left =
+                    wait.saturating_sub(tries.started.elapsed()).max(Duration::from_millis(1));
+                *rest = left.try_into().unwrap_or(*rest);
+            }
+        }
     }
 
     pub async fn unary<R: Rpc>(&self, request: R) -> Result<R::Response, Error> {
-        let responses = match self.share(request) {
-            Either::Left(call) => return call.await,
-            Either::Right(request) => self.call(request).await?,
-        };
-        let last = responses.try_fold(None, async |_, response| Ok(Some(response))).await?;
-        last.ok_or_else(Error::bad_reply)
+        let last =
+            |responses: Responses<_>| responses.try_fold(None, |_, next| ready(Ok(Some(next))));
+        match self.share(request) {
+            Either::Left(call) => call.await,
+            Either::Right(request) => {
+                self.call_and_read(request, last).await?.ok_or_else(Error::bad_reply)
+            }
+        }
     }
 
     /// Starts a call without end. The timeout covers only its start.
@@ -133,33 +164,80 @@ impl Connection {
         timeout(self.timeout.unwrap_or(MAX_TIMEOUT), start).await.map_err(|_| Error::timed_out())?
     }
 
-    /// Returns the replies of each response message.
+    /// Returns the replies of each response message. Only a pipeline that has sent nothing yet
+    /// moves on to another node.
     pub async fn pipeline<S: Stream<Item = v1::PipelineRequest> + Send + 'static>(
         &self,
         requests: S,
     ) -> Result<impl Stream<Item = Result<Vec<v1::Reply>, Error>> + use<S>, Error> {
-        let responses = self.start(requests, Duration::ZERO).await?;
+        let unsent = Arc::new(Mutex::new(Some(number(requests, self.keys.clone()))));
+        let repeat = if self.nodes.are_several() { Repeat::IfNotSent } else { Repeat::Never };
+        let mut tries = Tries::new(repeat, self.timeout);
+        let responses = loop {
+            let lent = Arc::clone(&unsent);
+            let taken =
+                stream::once(
+                    async move { stream::iter(lent.lock().ok().and_then(|mut it| it.take())) },
+                );
+            match self.start(taken.flatten().flatten(), None, tries.deadline, true).await {
+                Ok(responses) => break responses,
+                Err(error) if unsent.lock().is_ok_and(|it| it.is_some()) => {
+                    tries.failed(error).await?
+                }
+                Err(error) => return Err(error),
+            }
+        };
         Ok(responses.map_ok(|response| response.replies).map_err(Error::interrupting_pipeline))
     }
 
-    /// The timeout begins when `wait` is over.
+    #[inline]
+    fn repeat<R: Rpc>(&self) -> Repeat {
+        match (R::EFFECT, &self.keys) {
+            (_, Keys::None) if !self.nodes.are_several() => Repeat::Never,
+            (Effect::Read, _) => Repeat::Read,
+            (Effect::Write, Keys::Random | Keys::Given(_)) => Repeat::Keyed,
+            _ => Repeat::IfNotSent,
+        }
+    }
+
+    #[inline]
+    fn key_for<R: Rpc>(&self) -> Option<String> {
+        match (R::EFFECT, &self.keys) {
+            (Effect::Write, Keys::Random) => Some(uuid::Uuid::new_v4().to_string()),
+            (Effect::Write, Keys::Given(key)) => Some(key.to_string()),
+            _ => None,
+        }
+    }
+
+    /// A server that is told the deadline ends a wait ahead of it.
     async fn start<R: Rpc>(
         &self,
         requests: impl Stream<Item = R> + Send + 'static,
-        wait: Duration,
+        key: Option<&str>,
+        deadline: Option<Instant>,
+        tells_deadline: bool,
     ) -> Result<Responses<R::Response>, Error> {
-        let deadline = self.timeout.map(|timeout| Box::pin(sleep(timeout + wait.min(MAX_TIMEOUT))));
-        let mut monitor = Monitor { address: self.address.clone(), deadline };
         let mut request = Request::new(requests);
         if let Some(authorization) = &self.authorization {
             request.metadata_mut().insert("authorization", authorization.clone());
         }
-        // Told a deadline, the server would end the wait ahead of it.
-        if let Some(timeout) = self.timeout.filter(|_| wait.is_zero()) {
-            request.set_timeout(timeout);
+        if let Some(key) = key {
+            let bad_key =
+                |_| Error::bad_setup("an idempotency key cannot hold control characters".into());
+            request.metadata_mut().insert(IDEMPOTENCY_HEADER, key.try_into().map_err(bad_key)?);
         }
+        if self.is_stale {
+            request
+                .metadata_mut()
+                .insert(CONSISTENCY_HEADER, AsciiMetadataValue::from_static("stale"));
+        }
+        if let Some(deadline) = deadline.filter(|_| tells_deadline) {
+            request.set_timeout(deadline.saturating_duration_since(Instant::now()));
+        }
+        let node = self.nodes.current();
+        let mut grpc = Grpc::new(node.channel());
+        let mut monitor = Monitor { node, deadline: deadline.map(|at| Box::pin(sleep_until(at))) };
         let mut headers = pin!(async {
-            let mut grpc = Grpc::new(self.channel.clone());
             grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
             grpc.streaming(request, PathAndQuery::from_static(R::PATH), ProstCodec::default()).await
         });
@@ -168,4 +246,41 @@ impl Connection {
                 .await?;
         Ok(Responses { messages: Some(response.into_inner()), monitor })
     }
+}
+
+async fn call_shared(
+    shared: &SharedStream,
+    mut command: v1::Command,
+    mut tries: Tries,
+) -> Result<v1::Reply, Error> {
+    loop {
+        let spare = (tries.repeat != Repeat::Never).then(|| command.clone());
+        let reply = match tries.deadline {
+            Some(deadline) => timeout_at(deadline, shared.call(command))
+                .await
+                .unwrap_or_else(|_| Err(Error::timed_out())),
+            None => shared.call(command).await,
+        };
+        match reply.and_then(Error::check) {
+            Ok(reply) => return Ok(reply),
+            Err(error) => tries.failed(error).await?,
+        }
+        command = spare.expect("a call that is never repeated has failed for good");
+    }
+}
+
+/// Gives each command the client's idempotency key, with its position.
+fn number(
+    requests: impl Stream<Item = v1::PipelineRequest>,
+    keys: Keys,
+) -> impl Stream<Item = v1::PipelineRequest> {
+    let mut positions = 0_u64..;
+    requests.map(move |mut request| {
+        if let Keys::Given(key) = &keys {
+            for (command, position) in request.commands.iter_mut().zip(&mut positions) {
+                command.idempotency_key = format!("{key}/{position}");
+            }
+        }
+        request
+    })
 }

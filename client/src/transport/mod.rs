@@ -3,11 +3,15 @@
 mod brief;
 mod connection;
 mod latest;
+mod nodes;
 mod outbox;
 mod responses;
 mod rpc;
 mod shared;
+mod tries;
 
-pub(crate) use connection::{Connection, MAX_TIMEOUT};
+pub(crate) use connection::{Connection, Keys, MAX_TIMEOUT};
+pub(crate) use nodes::{Nodes, Target};
 pub(crate) use outbox::Outbox;
+pub(crate) use responses::Responses;
 pub(crate) use rpc::Rpc;

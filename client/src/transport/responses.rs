@@ -2,7 +2,6 @@
 
 use std::{
     pin::Pin,
-    sync::Arc,
     task::{Context, Poll, ready},
 };
 
@@ -10,11 +9,12 @@ use futures_util::{FutureExt, Stream, StreamExt};
 use tokio::time::{Instant, Sleep};
 use tonic::{Code, Status, Streaming};
 
+use super::nodes::Node;
 use crate::Error;
 
 /// Watches over one call. tonic's own timeout ends when the response's headers arrive.
 pub(super) struct Monitor {
-    pub address: Arc<str>,
+    pub node: Node,
     pub deadline: Option<Pin<Box<Sleep>>>,
 }
 
@@ -26,9 +26,16 @@ impl Monitor {
         step: impl FnOnce(&mut Context<'_>) -> Poll<Result<T, Status>>,
     ) -> Poll<Result<T, Error>> {
         if self.deadline.as_mut().is_some_and(|deadline| deadline.poll_unpin(context).is_ready()) {
+            self.node.leave();
             return Poll::Ready(Err(Error::timed_out()));
         }
-        step(context).map_err(|status| self.explain(&status))
+        step(context).map_err(|status| {
+            let error = self.explain(&status);
+            if matches!(error, Error::NotSent(_) | Error::OutcomeUnknown(_)) {
+                self.node.leave();
+            }
+            error
+        })
     }
 
     fn explain(&self, status: &Status) -> Error {
@@ -37,7 +44,7 @@ impl Monitor {
         if late && status.code() == Code::Cancelled {
             return Error::timed_out();
         }
-        Error::from_status(status, &self.address)
+        Error::from_status(status, self.node.address())
     }
 }
 

@@ -6,13 +6,22 @@ use zset_proto::{Response, v1, with_commands};
 
 use super::brief::Brief;
 
+#[derive(Clone, Copy)]
+pub enum Effect {
+    Read,
+    Write,
+    /// Changes something, and takes no idempotency key.
+    Other,
+}
+
 /// The request of an RPC.
-pub trait Rpc: Message + Sized + 'static {
+pub trait Rpc: Message + Clone + 'static {
     type Response: Message + Default + 'static;
     const PATH: &'static str;
+    const EFFECT: Effect;
 
     /// How long the request asks the server to wait, if it names a time.
-    fn wait(&self) -> Option<prost_types::Duration> {
+    fn wait(&mut self) -> Option<&mut prost_types::Duration> {
         None
     }
 
@@ -27,14 +36,27 @@ pub trait Rpc: Message + Sized + 'static {
     }
 }
 
+macro_rules! effect {
+    (read) => {
+        Effect::Read
+    };
+    (write) => {
+        Effect::Write
+    };
+    (other) => {
+        Effect::Other
+    };
+}
+
 macro_rules! rpc {
-    ($name:literal, $request:ident, $response:ident $(, $wait:ident)? $(; $($more:item)+)?) => {
+    ($name:literal, $request:ident, $response:ident, $effect:ident $(, $wait:ident)? $(; $($more:item)+)?) => {
         impl Rpc for v1::$request {
             type Response = v1::$response;
             const PATH: &'static str = concat!("/zset.v1.ZSetService/", $name);
+            const EFFECT: Effect = effect!($effect);
 
-            $(fn wait(&self) -> Option<prost_types::Duration> {
-                self.$wait
+            $(fn wait(&mut self) -> Option<&mut prost_types::Duration> {
+                self.$wait.as_mut()
             })?
 
             $($($more)+)?
@@ -43,8 +65,8 @@ macro_rules! rpc {
 }
 
 macro_rules! command_rpc {
-    ($name:literal, ZClaimRequest, $response:ident) => {
-        command_rpc!($name, ZClaimRequest, $response, wait);
+    ($name:literal, ZClaimRequest, $response:ident, $effect:ident) => {
+        command_rpc!($name, ZClaimRequest, $response, $effect, wait);
     };
     ($($row:tt),*) => {
         rpc!($($row),*;
@@ -63,25 +85,34 @@ macro_rules! command_rpc {
 
 macro_rules! command_rpcs {
     ($(($name:literal, $variant:ident, $method:ident, $request:ident, $response:ident,
-        $($rest:tt)*))*) => {
-        $(command_rpc!($name, $request, $response);)*
+        $stream:ident, $shape:ident, $effect:ident))*) => {
+        $(command_rpc!($name, $request, $response, $effect);)*
     };
 }
 
 with_commands!(command_rpcs);
-rpc!("BZPopMin", BzPopMinRequest, BzPopMinResponse, timeout);
-rpc!("BZPopMax", BzPopMaxRequest, BzPopMaxResponse, timeout);
-rpc!("BZMPop", BzmPopRequest, BzmPopResponse, timeout);
-rpc!("BZMove", BzMoveRequest, BzMoveResponse, timeout);
-rpc!("ZWatch", ZWatchRequest, ZWatchResponse);
-rpc!("Pipeline", PipelineRequest, PipelineResponse);
+rpc!("BZPopMin", BzPopMinRequest, BzPopMinResponse, write, timeout);
+rpc!("BZPopMax", BzPopMaxRequest, BzPopMaxResponse, write, timeout);
+rpc!("BZMPop", BzmPopRequest, BzmPopResponse, write, timeout);
+rpc!("BZMove", BzMoveRequest, BzMoveResponse, write, timeout);
+rpc!("ZWatch", ZWatchRequest, ZWatchResponse, read);
+rpc!("Pipeline", PipelineRequest, PipelineResponse, other);
 
-impl Rpc for v1::BackupRequest {
-    type Response = v1::BackupResponse;
-    const PATH: &'static str = "/zset.v1.AdminService/Backup";
+macro_rules! admin_rpcs {
+    ($($name:literal, $request:ident, $response:ident, $effect:ident;)*) => {$(
+        impl Rpc for v1::$request {
+            type Response = v1::$response;
+            const PATH: &'static str = concat!("/zset.v1.AdminService/", $name);
+            const EFFECT: Effect = effect!($effect);
+        }
+    )*};
 }
 
-impl Rpc for v1::InfoRequest {
-    type Response = v1::InfoResponse;
-    const PATH: &'static str = "/zset.v1.AdminService/Info";
+admin_rpcs! {
+    "Backup", BackupRequest, BackupResponse, read;
+    "Info", InfoRequest, InfoResponse, read;
+    "Digest", DigestRequest, DigestResponse, read;
+    "AddNode", AddNodeRequest, AddNodeResponse, other;
+    "RemoveNode", RemoveNodeRequest, RemoveNodeResponse, other;
+    "TransferLeadership", TransferLeadershipRequest, TransferLeadershipResponse, other;
 }

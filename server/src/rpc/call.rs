@@ -45,7 +45,10 @@ impl Call {
             }
             word if word.eq_ignore_ascii_case("stale") => Consistency::Stale,
             _ => {
-                return Err(Error::invalid(CONSISTENCY_HEADER, "must be `linearizable` or `stale`"));
+                return Err(Error::invalid(
+                    CONSISTENCY_HEADER,
+                    "must be `linearizable` or `stale`",
+                ));
             }
         };
         let idempotency_key = text(IDEMPOTENCY_HEADER)?.to_owned();

@@ -8,7 +8,6 @@ use std::{
     io::{BufRead, BufReader},
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
-    time::Duration,
 };
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -19,6 +18,7 @@ use tokio::{
 };
 use tonic::Status;
 use zset_proto::{Reason, v1::*};
+pub use zset_test_support::eventually;
 use zset_test_support::stock::{Stub, connect};
 
 use self::wire::Wire;
@@ -101,17 +101,6 @@ impl Drop for Process {
         _ = self.child.kill();
         _ = self.child.wait();
     }
-}
-
-/// Gives up only after far longer than anything here takes.
-pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    for _ in 0..2000 {
-        if holds().await {
-            return;
-        }
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    panic!("gave up waiting until {what}");
 }
 
 pub fn waiting_pop(key: &str) -> BzPopMinRequest {

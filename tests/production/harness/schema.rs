@@ -12,11 +12,21 @@ use prost_types::{
 };
 
 const KEY_FIELDS: [&str; 4] = ["key", "keys", "source", "destination"];
-const OTHER_TEXT_FIELDS: [&str; 7] =
-    ["member", "members", "min", "max", "pattern", "message", "token"];
+const OTHER_TEXT_FIELDS: [&str; 8] =
+    ["member", "members", "min", "max", "pattern", "message", "token", "peer_address"];
 /// Options that exclude others, or would make a command wait.
-const LEFT_UNSET: [&str; 9] =
-    ["prefix", "wait", "after", "weights", "rank", "due", "lease_end", "attempts", "member_ttl"];
+const LEFT_UNSET: [&str; 10] = [
+    "prefix",
+    "wait",
+    "after",
+    "weights",
+    "rank",
+    "due",
+    "lease_end",
+    "attempts",
+    "member_ttl",
+    "idempotency_key",
+];
 
 static SCHEMA: LazyLock<FileDescriptorSet> =
     LazyLock::new(|| FileDescriptorSet::decode(zset_proto::DESCRIPTORS).unwrap());

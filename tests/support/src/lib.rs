@@ -1,17 +1,21 @@
 //! A real server for a test, on its own threads and port.
 
+pub mod certificates;
+mod cluster;
 pub mod stock;
 
 use std::{
     net::SocketAddr,
     sync::atomic::{AtomicI64, Ordering::SeqCst},
     thread::JoinHandle,
+    time::{Duration, Instant},
 };
 
+pub use cluster::TestCluster;
 use tokio::sync::oneshot;
 pub use zset_server::{
-    AccessConfig, CapacityConfig, Clock, Config, DiskConfig, Fsync, Millis, TlsConfig,
-    ZiplistLimits,
+    AccessConfig, CapacityConfig, Clock, ClusterConfig, Config, DiskConfig, Fsync, Millis,
+    PeerTlsConfig, TlsConfig, ZiplistLimits,
 };
 
 /// Dropping it stops it as a crash would: without draining, a snapshot or a seal.
@@ -83,6 +87,15 @@ impl Drop for TestServer {
         if let Some(thread) = self.thread.take() {
             assert!(thread.join().is_ok() || std::thread::panicking(), "the server failed");
         }
+    }
+}
+
+/// Gives up only after far longer than anything in a test takes.
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let started = Instant::now();
+    while !holds().await {
+        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
 

@@ -71,5 +71,5 @@ fn overview() -> String {
         }
         text.push('\n');
     }
-    text + "HELP COMMAND shows a command's arguments. For backup, export and import, see zset-cli --help."
+    text + "HELP COMMAND shows a command's arguments. For backup, export, import and cluster, see zset-cli --help."
 }

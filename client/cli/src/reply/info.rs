@@ -20,6 +20,7 @@ impl Value {
             ("used_memory_bytes", text(info.used_memory_bytes)),
             ("max_memory_bytes", text(info.max_memory_bytes)),
             ("resident_memory_bytes", info.resident_memory_bytes.and_then(text)),
+            ("receipt_bytes", text(info.receipt_bytes)),
             ("connections", text(info.connections)),
             ("streams", text(info.streams)),
             ("waiters", text(info.waiters)),

@@ -51,7 +51,8 @@ enum Fault {
 /// Runs the program. The status is a failure if any command of the arguments or of a script failed.
 pub async fn run(options: Options) -> ExitCode {
     match options.tool {
-        Some(Tool::Transfer(transfer)) => return transfer.run(&options.server).await,
+        Some(Tool::Transfer(transfer)) => return end_tool(transfer.run(&options.server).await),
+        Some(Tool::Cluster(cluster)) => return end_tool(cluster.run(&options.server).await),
         Some(Tool::Completions { shell }) => return print_completions(shell),
         None => {}
     }
@@ -84,6 +85,15 @@ pub async fn run(options: Options) -> ExitCode {
         }
     }
     if interactive || printer.errors() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn end_tool(outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
+        return CLOSED_PIPE_STATUS.into();
+    }
+    report(format!("{error:#}"));
+    ExitCode::FAILURE
 }
 
 fn print_completions(shell: clap_complete::Shell) -> ExitCode {

@@ -11,14 +11,9 @@ mod progress;
 mod replies;
 mod row;
 
-use std::{io, process::ExitCode};
-
 use anyhow::{Result, bail};
 
-use crate::{
-    output::{CLOSED_PIPE_STATUS, report},
-    server::Server,
-};
+use crate::server::Server;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Transfer {
@@ -34,18 +29,12 @@ pub enum Transfer {
 }
 
 impl Transfer {
-    pub async fn run(self, server: &Server) -> ExitCode {
-        let outcome = match self {
+    pub async fn run(self, server: &Server) -> Result<()> {
+        match self {
             Self::Backup(backup) => backup.run(server).await,
             Self::Export(export) => export.run(server).await,
             Self::Import(import) => import.run(server).await,
-        };
-        let Err(error) = outcome else { return ExitCode::SUCCESS };
-        if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
-            return CLOSED_PIPE_STATUS.into();
         }
-        report(format!("{error:#}"));
-        ExitCode::FAILURE
     }
 }
 

@@ -4,11 +4,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use prost::{
     Message,
-    encoding::{WireType, encode_key, encode_varint, message, string, uint32},
+    encoding::{WireType, encode_key, encode_varint, message, string},
 };
 use zset_proto::v1::{Command, command::Kind};
 
-use super::{Fault, frame::Frame};
+use super::{
+    Fault,
+    frame::{FRAME_HEADER_BYTES, Frame},
+};
 use crate::store::{Stamp, Store, Token, is_write, keys_of};
 
 /// The version of what commands mean. It rises whenever a command or field is added, or the same
@@ -19,7 +22,10 @@ const FIRST_RULES: u32 = 1;
 /// The version that brought idempotency keys.
 pub(crate) const TOKEN_RULES: u32 = 2;
 
-const RULES_TAG: u32 = 1;
+/// `rules` comes first, and its value takes one byte.
+const RULES_OFFSET: usize = FRAME_HEADER_BYTES + 1;
+const _: () = assert!(RULES_VERSION < 128);
+
 const PURGES_TAG: u32 = 4;
 const COMMANDS_TAG: u32 = 5;
 const SLICES_TAG: u32 = 6;
@@ -72,14 +78,13 @@ pub(crate) struct EntryWriter<'a> {
     buffer: Vec<u8>,
     last_purged: &'a str,
     commands: u64,
-    rules: u32,
 }
 
 impl<'a> EntryWriter<'a> {
     pub fn new(Stamp { now, seed }: Stamp) -> Self {
         let mut buffer = Frame::buffer();
-        Entry { now, seed, ..Entry::default() }.encode_raw(&mut buffer);
-        Self { buffer, last_purged: "", commands: 0, rules: FIRST_RULES }
+        Entry { rules: FIRST_RULES, now, seed, ..Entry::default() }.encode_raw(&mut buffer);
+        Self { buffer, last_purged: "", commands: 0 }
     }
 
     /// Of a read, only the purge of its keys is logged.
@@ -89,7 +94,7 @@ impl<'a> EntryWriter<'a> {
                 let (command, fingerprint) = (self.commands, u64::from_le_bytes(fingerprint));
                 let token = LoggedToken { command, id: id.into(), fingerprint, waits };
                 message::encode(TOKENS_TAG, &token, &mut self.buffer);
-                self.rules = self.rules.max(TOKEN_RULES);
+                self.buffer[RULES_OFFSET] = self.buffer[RULES_OFFSET].max(TOKEN_RULES as u8);
             }
             self.commands += 1;
             encode_key(COMMANDS_TAG, WireType::LengthDelimited, &mut self.buffer);
@@ -110,8 +115,7 @@ impl<'a> EntryWriter<'a> {
         }
     }
 
-    pub fn into_buffer(mut self) -> Vec<u8> {
-        uint32::encode(RULES_TAG, &self.rules, &mut self.buffer);
+    pub fn into_buffer(self) -> Vec<u8> {
         self.buffer
     }
 }
