@@ -2,6 +2,7 @@
 
 use hashbrown::HashTable;
 use prefetch_index::prefetch_index;
+use smallvec::SmallVec;
 
 use crate::{Entry, Intent, Score, SortedSet, WARM_GROUP, hash::Hash};
 
@@ -161,7 +162,7 @@ pub fn difference<'a>(
     })
 }
 
-/// Walks `set`, a group at a time, after warming its members in `others`.
+/// Walks `set`, after warming its members in `others`.
 fn warming<'a>(
     set: &'a SortedSet,
     others: impl IntoIterator<Item = &'a SortedSet>,
@@ -170,12 +171,13 @@ fn warming<'a>(
     const MOST_WARMED: usize = 2;
     let others: Vec<_> =
         others.into_iter().filter(|other| other.is_worth_warming()).take(MOST_WARMED).collect();
-    let mut walk = set.iter();
+    let (mut walk, mut ahead) = (set.iter(), set.iter());
     std::iter::from_fn(move || {
-        if (set.len() - walk.len()).is_multiple_of(WARM_GROUP) {
-            others.iter().for_each(|other| {
-                other.warm(walk.clone().map(|entry| (entry.member, Intent::Read)))
-            });
+        // One group ahead, so that the last of its loads have time to arrive.
+        while !others.is_empty() && ahead.len() > 0 && walk.len() - ahead.len() <= WARM_GROUP {
+            let group: SmallVec<[_; WARM_GROUP]> =
+                ahead.by_ref().take(WARM_GROUP).map(|entry| (entry.member, Intent::Read)).collect();
+            others.iter().for_each(|other| other.warm(group.iter().copied()));
         }
         walk.next()
     })

@@ -38,21 +38,32 @@ pub struct Entry<'a> {
     pub member: &'a [u8],
 }
 
-/// `a < b`. A search among equal scores does little else, and for short members a call to `memcmp`
-/// costs more than comparing them.
+/// `a < b`. A search among equal scores does little else.
 #[inline]
 pub(crate) fn sorts_before(a: &[u8], b: &[u8]) -> bool {
-    let shared = a.len().min(b.len());
-    if !(8..=16).contains(&shared) {
-        return a < b;
+    match as_numbers(a, b) {
+        Some([first, second]) => (first < second) | (first == second) & (a.len() < b.len()),
+        None => a < b,
     }
+}
+
+/// `a == b`.
+#[inline]
+pub(crate) fn is_same(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && as_numbers(a, b).map_or_else(|| a == b, |[first, second]| first == second)
+}
+
+/// Both members, cut to the shorter, as numbers in the same order, if they fit. For these a call to
+/// `memcmp` costs more than comparing them.
+#[inline]
+fn as_numbers(a: &[u8], b: &[u8]) -> Option<[u128; 2]> {
+    let shared = a.len().min(b.len());
     // The two words overlap where there are fewer than 16 bytes, which does not change the order.
     let words = |bytes: &[u8]| {
         let word = |at: usize| u128::from(u64::from_be_bytes(bytes[at..].as_chunks().0[0]));
         word(0) << 64 | word(shared - 8)
     };
-    let (first, second) = (words(a), words(b));
-    (first < second) | (first == second) & (a.len() < b.len())
+    (8..=16).contains(&shared).then(|| [words(a), words(b)])
 }
 
 /// The first index in `range` for which `before` is false, or its end.

@@ -28,8 +28,17 @@ impl<'a> Iter<'a> {
         {
             return block.entry(rank - held.start);
         }
+        self.enter_block(rank)
+    }
+
+    fn enter_block(&mut self, rank: usize) -> Entry<'a> {
         let (block, index) = self.set.locate(rank);
-        self.current = Some((block, rank - index..rank - index + block.len()));
+        let held = rank - index..rank - index + block.len();
+        // Blocks lie anywhere in memory, so the processor cannot foresee the next.
+        if self.set.is_worth_warming() && self.ranks.contains(&held.end) {
+            self.set.locate(held.end).0.prefetch_all();
+        }
+        self.current = Some((block, held));
         block.entry(index)
     }
 }

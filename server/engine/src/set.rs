@@ -163,8 +163,7 @@ impl SortedSet {
     #[inline]
     pub fn prefetch_if_small(&self) {
         if let Encoding::Ziplist(block) = &self.0 {
-            block.prefetch_head();
-            block.prefetch_members();
+            block.prefetch_all();
         }
     }
 

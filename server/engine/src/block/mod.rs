@@ -21,7 +21,7 @@ use self::coding::{Coding, Width};
 pub(crate) use self::edit::unshare;
 use crate::{
     Entry, Score,
-    entry::{partition_point, sorts_before},
+    entry::{is_same, partition_point, sorts_before},
     hash::{matching_tags, set_bits},
 };
 
@@ -71,7 +71,7 @@ impl Block {
 
     #[inline]
     pub fn find(&self, member: &[u8], tag: u8) -> Option<usize> {
-        self.find_tagged(tag, |index| self.member(index) == member)
+        self.find_tagged(tag, |index| is_same(self.member(index), member))
     }
 
     /// The first entry that has the tag. It reads nothing else.

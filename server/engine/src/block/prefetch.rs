@@ -23,13 +23,22 @@ impl Block {
         self.prefetch(0..self.members_at());
     }
 
+    /// Every entry that has the tag, as about one in ten shares it with an earlier one.
     #[inline]
-    pub fn prefetch_members(&self) {
-        self.prefetch(self.members_at()..self.members_at() + self.member_bytes());
+    pub fn prefetch_tagged(&self, tag: u8) {
+        self.find_tagged(tag, |index| {
+            self.prefetch_entry(index);
+            false
+        });
     }
 
     #[inline]
-    pub fn prefetch_entry(&self, index: usize) {
+    pub fn prefetch_all(&self) {
+        self.prefetch(0..self.members_at() + self.member_bytes());
+    }
+
+    #[inline]
+    fn prefetch_entry(&self, index: usize) {
         prefetch_index(&*self.data, self.scores_at() + index * self.width as usize);
         self.prefetch(
             self.members_at() + self.start(index)..self.members_at() + self.start(index + 1),

@@ -39,7 +39,7 @@ impl Lanes {
 
     pub fn allocated_bytes(&self) -> usize {
         // Links take twice their size, as a segment's arrays keep room for a full one.
-        let link_bytes = 2 * (size_of::<Fence>() + 2 * size_of::<u32>());
+        let link_bytes = 2 * Segment::LINK_BYTES;
         self.segments.capacity() * size_of::<Segment>()
             + self.places.capacity() * size_of::<Place>()
             + self.places.len() * link_bytes
@@ -177,7 +177,7 @@ impl Lanes {
     fn split_segment(&mut self, id: u32) {
         let above = self.segments[id as usize].above.unwrap_or_else(|| self.add_lane());
         let left = &mut self.segments[id as usize];
-        let mut right = Segment { lane: left.lane, ..Segment::default() };
+        let mut right = Segment::in_lane(left.lane);
         left.move_tail(left.len() / 2, &mut right);
         let (fence, moved) = (right.fence(0), right.spans.iter().sum());
         let right = self.add_segment(right);
@@ -186,7 +186,7 @@ impl Lanes {
 
     fn add_lane(&mut self) -> Place {
         let below = &self.segments[self.top as usize];
-        let mut top = Segment { lane: below.lane + 1, ..Segment::default() };
+        let mut top = Segment::in_lane(below.lane + 1);
         top.insert(0, below.fence(0), below.spans.iter().sum(), self.top);
         self.top = self.add_segment(top);
         Place { segment: self.top, slot: 0 }
@@ -240,8 +240,7 @@ impl Lanes {
         let mut place = self.segments[id as usize].above;
         while let Some(Place { segment, slot }) = place {
             let segment = &mut self.segments[segment as usize];
-            segment.fence_scores[slot as usize] = fence.score;
-            segment.fence_members[slot as usize] = fence.member.clone();
+            segment.set_fence(slot as usize, fence.clone());
             place = segment.above.filter(|_| slot == 0);
         }
     }

@@ -1,12 +1,14 @@
 //! A run of links in one express lane.
 
+use std::ops::Range;
+
 use crate::{
     Entry,
     entry::{partition_point, sorts_before},
 };
 
 /// Inline where it is short, so that a search among equal scores stays in one array.
-pub(super) type FenceMember = smallvec::SmallVec<[u8; 16]>;
+type FenceMember = smallvec::SmallVec<[u8; 16]>;
 
 /// The least key that belongs below a link.
 #[derive(Clone, Default, PartialEq, Debug)]
@@ -42,13 +44,21 @@ pub(super) struct Segment {
     pub above: Option<Place>,
     /// The links of lane 0 lead to blocks, the others to segments.
     pub lane: u8,
-    pub fence_scores: Vec<f64>,
-    pub fence_members: Vec<FenceMember>,
+    fence_scores: Vec<f64>,
+    /// How each fence's member starts, which settles most ties from a few cache lines.
+    fence_heads: Vec<u64>,
+    fence_members: Vec<FenceMember>,
     pub spans: Vec<u32>,
     pub targets: Vec<u32>,
 }
 
 impl Segment {
+    pub const LINK_BYTES: usize = size_of::<Fence>() + size_of::<u64>() + 2 * size_of::<u32>();
+
+    pub fn in_lane(lane: u8) -> Self {
+        Self { lane, ..Self::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.targets.len()
     }
@@ -57,8 +67,15 @@ impl Segment {
         Fence { score: self.fence_scores[slot], member: self.fence_members[slot].clone() }
     }
 
+    pub fn set_fence(&mut self, slot: usize, fence: Fence) {
+        self.fence_scores[slot] = fence.score;
+        self.fence_heads[slot] = head_of(&fence.member);
+        self.fence_members[slot] = fence.member;
+    }
+
     pub fn insert(&mut self, slot: usize, fence: Fence, span: u32, target: u32) {
         self.fence_scores.insert(slot, fence.score);
+        self.fence_heads.insert(slot, head_of(&fence.member));
         self.fence_members.insert(slot, fence.member);
         self.spans.insert(slot, span);
         self.targets.insert(slot, target);
@@ -66,6 +83,7 @@ impl Segment {
 
     pub fn remove(&mut self, slot: usize) {
         self.fence_scores.remove(slot);
+        self.fence_heads.remove(slot);
         self.fence_members.remove(slot);
         self.spans.remove(slot);
         self.targets.remove(slot);
@@ -74,6 +92,7 @@ impl Segment {
     /// Moves the links from `slot` on to the end of `other`.
     pub fn move_tail(&mut self, slot: usize, other: &mut Self) {
         other.fence_scores.extend(self.fence_scores.drain(slot..));
+        other.fence_heads.extend(self.fence_heads.drain(slot..));
         other.fence_members.extend(self.fence_members.drain(slot..));
         other.spans.extend(self.spans.drain(slot..));
         other.targets.extend(self.targets.drain(slot..));
@@ -82,12 +101,30 @@ impl Segment {
     /// The last link whose fence is not above `entry`.
     #[inline]
     pub fn slot_for(&self, entry: Entry) -> usize {
-        let (scores, score) = (&self.fence_scores[1..], entry.score.get());
-        let end = scores.partition_point(|fence| *fence <= score);
-        if end == 0 || scores[end - 1] != score {
-            return end;
+        let mut ties = equal_run(&self.fence_scores, 1..self.len(), entry.score.get());
+        if !ties.is_empty() {
+            ties = equal_run(&self.fence_heads, ties, head_of(entry.member));
         }
-        let ties = scores[..end].partition_point(|fence| *fence < score)..end;
-        partition_point(ties, |at| !sorts_before(entry.member, &self.fence_members[at + 1]))
+        partition_point(ties, |at| !sorts_before(entry.member, &self.fence_members[at])) - 1
     }
+}
+
+/// Where `key` is or would be, within a part of `items` that is in order.
+#[inline]
+fn equal_run<T: PartialOrd>(items: &[T], within: Range<usize>, key: T) -> Range<usize> {
+    let items = &items[within.clone()];
+    if items.first() == Some(&key) && items.last() == Some(&key) {
+        return within;
+    }
+    let end = items.partition_point(|item| *item <= key);
+    let is_there = items[..end].last() == Some(&key);
+    let start = if is_there { items[..end].partition_point(|item| *item < key) } else { end };
+    within.start + start..within.start + end
+}
+
+/// The first eight bytes, padded with zeros: members whose heads differ are in the order of those.
+#[inline]
+fn head_of(member: &[u8]) -> u64 {
+    let padded = || std::array::from_fn(|at| member.get(at).copied().unwrap_or(0));
+    u64::from_be_bytes(member.first_chunk().copied().unwrap_or_else(padded))
 }

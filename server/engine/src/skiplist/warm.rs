@@ -58,11 +58,11 @@ impl Skiplist {
         }
         for probe in &mut *group {
             let Some(block) = probe.block.map(|id| &self.blocks[id]) else { continue };
-            probe.index = block.guess(probe.hash.block_tag());
-            match (probe.index, probe.intent) {
-                (Some(index), Intent::Read) => block.prefetch_entry(index),
-                (Some(index), _) => block.prefetch_from(index),
-                (None, _) => {}
+            if probe.intent == Intent::Read {
+                block.prefetch_tagged(probe.hash.block_tag());
+            } else {
+                probe.index = block.guess(probe.hash.block_tag());
+                probe.index.inspect(|index| block.prefetch_from(*index));
             }
         }
         self.warm_targets(group);
@@ -86,8 +86,7 @@ impl Skiplist {
         }
         for id in group.iter().filter_map(|probe| probe.block) {
             self.lanes.prefetch_place(id);
-            self.blocks[id].prefetch_head();
-            self.blocks[id].prefetch_members();
+            self.blocks[id].prefetch_all();
         }
     }
 }
