@@ -1,5 +1,7 @@
 //! The order key.
 
+use std::ops::Range;
+
 use ordered_float::NotNan;
 
 /// A double that is neither NaN nor -0, so that equal scores have equal bits.
@@ -66,12 +68,26 @@ fn as_numbers(a: &[u8], b: &[u8]) -> Option<[u128; 2]> {
     (8..=16).contains(&shared).then(|| [words(a), words(b)])
 }
 
+/// Where `key` is or would be, among items that are in order.
+#[inline]
+pub(crate) fn equal_run<T: PartialOrd>(
+    range: Range<usize>,
+    item: impl Fn(usize) -> T,
+    key: T,
+) -> Range<usize> {
+    if range.is_empty() || item(range.start) == key && item(range.end - 1) == key {
+        return range;
+    }
+    let start = partition_point(range.clone(), |index| item(index) < key);
+    if start == range.end || item(start) != key {
+        return start..start;
+    }
+    start..partition_point(start..range.end, |index| item(index) == key)
+}
+
 /// The first index in `range` for which `before` is false, or its end.
 #[inline]
-pub(crate) fn partition_point(
-    range: std::ops::Range<usize>,
-    before: impl Fn(usize) -> bool,
-) -> usize {
+pub(crate) fn partition_point(range: Range<usize>, before: impl Fn(usize) -> bool) -> usize {
     let (mut low, mut size) = (range.start, range.len());
     while size > 1 {
         let middle = low + size / 2;

@@ -1,6 +1,8 @@
 //! How a block stores its scores: in as few bytes as reproduce every one exactly.
 
-use crate::Score;
+use std::ops::Range;
+
+use crate::{Score, entry::equal_run};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
@@ -57,6 +59,18 @@ impl Coding {
             Width::Equal => self.base,
             Width::Delta => self.base + f64::from(i32::from_ne_bytes(scores.as_chunks().0[index])),
             Width::Double => f64::from_ne_bytes(scores.as_chunks().0[index]),
+        }
+    }
+
+    /// Where `score` is or would be among the first `len`.
+    #[inline]
+    pub fn run_of(self, scores: &[u8], len: usize, score: Score) -> Range<usize> {
+        // Distances are in the order of their scores, and compare sooner than they decode.
+        if self.width == Width::Delta && self.holds(score) {
+            let deltas = &scores.as_chunks().0[..len];
+            equal_run(0..len, |index| i32::from_ne_bytes(deltas[index]), self.delta(score))
+        } else {
+            equal_run(0..len, |index| self.read(scores, index), score.get())
         }
     }
 

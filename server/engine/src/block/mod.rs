@@ -100,17 +100,7 @@ impl Block {
     /// How many entries sort before `entry`.
     #[inline]
     pub fn count_below(&self, entry: Entry) -> usize {
-        let (coding, scores, len) = (self.coding(), &self.data[self.scores_at()..], self.len());
-        let score = entry.score.get();
-        let ties = if coding.width == Width::Equal && score == coding.base {
-            0..len
-        } else {
-            let first = partition_point(0..len, |index| coding.read(scores, index) < score);
-            if first == len || coding.read(scores, first) != score {
-                return first;
-            }
-            first..partition_point(first..len, |index| coding.read(scores, index) == score)
-        };
+        let ties = self.coding().run_of(&self.data[self.scores_at()..], self.len(), entry.score);
         partition_point(ties, |index| sorts_before(self.member(index), entry.member))
     }
 

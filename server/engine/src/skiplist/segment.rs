@@ -1,10 +1,8 @@
 //! A run of links in one express lane.
 
-use std::ops::Range;
-
 use crate::{
     Entry,
-    entry::{partition_point, sorts_before},
+    entry::{equal_run, partition_point, sorts_before},
 };
 
 /// Inline where it is short, so that a search among equal scores stays in one array.
@@ -101,25 +99,12 @@ impl Segment {
     /// The last link whose fence is not above `entry`.
     #[inline]
     pub fn slot_for(&self, entry: Entry) -> usize {
-        let mut ties = equal_run(&self.fence_scores, 1..self.len(), entry.score.get());
+        let mut ties = equal_run(1..self.len(), |at| self.fence_scores[at], entry.score.get());
         if !ties.is_empty() {
-            ties = equal_run(&self.fence_heads, ties, head_of(entry.member));
+            ties = equal_run(ties, |at| self.fence_heads[at], head_of(entry.member));
         }
         partition_point(ties, |at| !sorts_before(entry.member, &self.fence_members[at])) - 1
     }
-}
-
-/// Where `key` is or would be, within a part of `items` that is in order.
-#[inline]
-fn equal_run<T: PartialOrd>(items: &[T], within: Range<usize>, key: T) -> Range<usize> {
-    let items = &items[within.clone()];
-    if items.first() == Some(&key) && items.last() == Some(&key) {
-        return within;
-    }
-    let end = items.partition_point(|item| *item <= key);
-    let is_there = items[..end].last() == Some(&key);
-    let start = if is_there { items[..end].partition_point(|item| *item < key) } else { end };
-    within.start + start..within.start + end
 }
 
 /// The first eight bytes, padded with zeros: members whose heads differ are in the order of those.
