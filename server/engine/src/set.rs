@@ -174,6 +174,14 @@ impl SortedSet {
         block.entry(index)
     }
 
+    /// Like [`Self::at`], for an entry that is about to go: all that this moves loads at once.
+    #[inline]
+    pub fn at_to_remove(&self, rank: usize) -> Entry<'_> {
+        let (block, index) = self.locate(rank);
+        block.prefetch_all();
+        block.entry(index)
+    }
+
     /// How many entries sort before `entry`, which need not be in the set.
     pub fn count_below(&self, entry: Entry) -> usize {
         match &self.0 {

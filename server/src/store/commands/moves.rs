@@ -1,5 +1,6 @@
 //! Moving members from one key to another. A member takes its expiry along, and no claim.
 
+use smallvec::SmallVec;
 use zset_engine::Score;
 use zset_proto::v1::{z_move_request::By, *};
 
@@ -24,7 +25,8 @@ fn transfer(
 ) -> Result<()> {
     let Some(value) = scope.value(source) else { return Ok(()) };
     let deadline = |(name, _): &(&str, _)| value.note(Note::Deadline, name.as_bytes());
-    let (r#type, deadlines) = (value.r#type, entries.iter().map(deadline).collect::<Vec<_>>());
+    let (r#type, deadlines) =
+        (value.r#type, entries.iter().map(deadline).collect::<SmallVec<[_; 1]>>());
     work::sized(entries.len(), || {
         scope.edit(destination, r#type, |editor| {
             editor.check_room(entries.len())?;

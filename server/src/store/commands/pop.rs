@@ -116,7 +116,7 @@ impl Write for SPopRequest {
         let members = scope.edit(&self.key, Type::Set, |editor| {
             work::sized(count.min(editor.set().len()), || {
                 let set = editor.set();
-                let picks = random.distinct(set.len(), count).map(|rank| set.at(rank));
+                let picks = random.distinct(set.len(), count).map(|rank| set.at_to_remove(rank));
                 let members = copy(picks, field_bytes, |entry| text(entry.member))?;
                 for member in &members {
                     editor.remove(member.as_bytes());
