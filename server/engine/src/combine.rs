@@ -120,24 +120,23 @@ impl Seen {
 }
 
 /// The members of every input, in the order of the smallest, which is the only one walked.
+/// There must be one.
 pub fn intersection<'a>(
     inputs: &[Input<'a>],
     aggregate: Aggregate,
 ) -> impl Iterator<Item = Entry<'a>> {
-    let smallest = inputs.iter().map(|input| input.set).min_by_key(|set| set.len());
-    smallest.into_iter().flat_map(move |walked| {
-        let others = inputs.iter().map(|input| input.set).filter(|set| !std::ptr::eq(*set, walked));
-        warming(walked, others).filter_map(move |entry| {
-            let (hash, mut total) = (Hash::of(entry.member), None);
-            for Input { set, weight } in inputs {
-                let is_walked = std::ptr::eq(*set, walked);
-                let score =
-                    if is_walked { entry.score } else { set.score_hashed(entry.member, hash)? };
-                let score = aggregate.weigh(score, *weight);
-                total = Some(total.map_or(score, |total| aggregate.fold(total, score)));
-            }
-            Some(Entry { score: total?, member: entry.member })
-        })
+    let walked = inputs.iter().map(|input| input.set).min_by_key(|set| set.len());
+    let walked = walked.expect("there is an input");
+    let others = inputs.iter().map(|input| input.set).filter(|set| !std::ptr::eq(*set, walked));
+    sift(walked, others, move |entry, hash| {
+        let mut total = None;
+        for Input { set, weight } in inputs {
+            let is_walked = std::ptr::eq(*set, walked);
+            let score = if is_walked { entry.score } else { set.score_hashed(entry.member, hash)? };
+            let score = aggregate.weigh(score, *weight);
+            total = Some(total.map_or(score, |total| aggregate.fold(total, score)));
+        }
+        total
     })
 }
 
@@ -155,17 +154,18 @@ pub fn difference<'a>(
         pool.entry(rehash(&member), |other| *other == member, rehash).or_insert(member);
     }
 
-    warming(first, large.clone()).filter(move |entry| {
-        let hash = Hash::of(entry.member);
-        pool.find(hash.bits(), |other| *other == entry.member).is_none()
-            && large.iter().all(|set| set.score_hashed(entry.member, hash).is_none())
+    sift(first, large.clone(), move |entry, hash| {
+        let is_kept = pool.find(hash.bits(), |other| *other == entry.member).is_none()
+            && large.iter().all(|set| set.score_hashed(entry.member, hash).is_none());
+        is_kept.then_some(entry.score)
     })
 }
 
-/// Walks `set`, after warming its members in `others`.
-fn warming<'a>(
+/// The members of `set` to which `judge` gives a score. They are first warmed in `others`.
+fn sift<'a>(
     set: &'a SortedSet,
     others: impl IntoIterator<Item = &'a SortedSet>,
+    judge: impl Fn(Entry, Hash) -> Option<Score>,
 ) -> impl Iterator<Item = Entry<'a>> {
     // The later inputs of a long list are rarely reached.
     const MOST_WARMED: usize = 2;
@@ -173,13 +173,21 @@ fn warming<'a>(
         others.into_iter().filter(|other| other.is_worth_warming()).take(MOST_WARMED).collect();
     let (mut walk, mut ahead) = (set.iter(), set.iter());
     std::iter::from_fn(move || {
-        // One group ahead, so that the last of its loads have time to arrive.
-        while !others.is_empty() && ahead.len() > 0 && walk.len() - ahead.len() <= WARM_GROUP {
-            let group: SmallVec<[_; WARM_GROUP]> =
-                ahead.by_ref().take(WARM_GROUP).map(|entry| (entry.member, Intent::Read)).collect();
-            others.iter().for_each(|other| other.warm(group.iter().copied()));
+        loop {
+            // One group ahead, so that the last of its loads have time to arrive.
+            while !others.is_empty() && ahead.len() > 0 && walk.len() - ahead.len() <= WARM_GROUP {
+                let group: SmallVec<[_; WARM_GROUP]> = ahead
+                    .by_ref()
+                    .take(WARM_GROUP)
+                    .map(|entry| (entry.member, Intent::Read))
+                    .collect();
+                others.iter().for_each(|other| other.warm(group.iter().copied()));
+            }
+            let entry = walk.next()?;
+            if let Some(score) = judge(entry, Hash::of(entry.member)) {
+                return Some(Entry { score, ..entry });
+            }
         }
-        walk.next()
     })
 }
 

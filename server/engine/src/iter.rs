@@ -21,17 +21,17 @@ impl<'a> Iter<'a> {
         Self { set, ranks, current: None }
     }
 
-    #[inline]
+    // An entry that is returned through memory stalls whoever copies it next.
+    #[inline(always)]
     fn entry(&mut self, rank: usize) -> Entry<'a> {
-        if let Some((block, held)) = &self.current
-            && held.contains(&rank)
-        {
-            return block.entry(rank - held.start);
-        }
-        self.enter_block(rank)
+        let (block, index) = match &self.current {
+            Some((block, held)) if held.contains(&rank) => (*block, rank - held.start),
+            _ => self.enter_block(rank),
+        };
+        block.entry(index)
     }
 
-    fn enter_block(&mut self, rank: usize) -> Entry<'a> {
+    fn enter_block(&mut self, rank: usize) -> (&'a Block, usize) {
         let (block, index) = self.set.locate(rank);
         let held = rank - index..rank - index + block.len();
         // Blocks lie anywhere in memory, so the processor cannot foresee the next.
@@ -39,16 +39,17 @@ impl<'a> Iter<'a> {
             self.set.locate(held.end).0.prefetch_all();
         }
         self.current = Some((block, held));
-        block.entry(index)
+        (block, index)
     }
 }
 
 impl<'a> Iterator for Iter<'a> {
     type Item = Entry<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Entry<'a>> {
-        self.ranks.next().map(|rank| self.entry(rank))
+        let rank = self.ranks.next()?;
+        Some(self.entry(rank))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

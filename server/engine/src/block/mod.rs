@@ -55,12 +55,12 @@ impl Block {
         Score::or_zero(self.coding().read(&self.data[self.scores_at()..], index))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn member(&self, index: usize) -> &[u8] {
         &self.data[self.members_at()..][self.start(index)..self.start(index + 1)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, index: usize) -> Entry<'_> {
         Entry { score: self.score(index), member: self.member(index) }
     }
@@ -69,7 +69,7 @@ impl Block {
         range.map(|index| self.member(index))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, member: &[u8], tag: u8) -> Option<usize> {
         self.find_tagged(tag, |index| is_same(self.member(index), member))
     }
@@ -80,7 +80,7 @@ impl Block {
         self.find_tagged(tag, |_| true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_tagged(&self, tag: u8, is_it: impl Fn(usize) -> bool) -> Option<usize> {
         const TAGS_PER_MASK: usize = u64::BITS as usize;
         let groups = &self.data.as_chunks().0[..self.len().div_ceil(TAGS_PER_COMPARE)];
