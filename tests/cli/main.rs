@@ -4,6 +4,7 @@ mod access;
 mod arguments;
 mod backup;
 mod cases;
+mod cluster;
 #[path = "../client/credentials.rs"]
 mod credentials;
 mod export;

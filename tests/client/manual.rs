@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 use zset_client::{By, Client, Comparison, Error, Guard, Lex, Reason};
-use zset_test_support::TestServer;
+use zset_test_support::{TestCluster, TestServer};
 
 use crate::{
     Outcome,
@@ -108,5 +108,23 @@ async fn a_guarded_server() -> Outcome {
         .connect()
         .await?;
     assert_eq!(client.info().await?.keys, 0);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_cluster() -> Outcome {
+    let cluster = TestCluster::of_three().await;
+    let addresses = [1, 2, 3].map(|id| cluster.address(id));
+
+    let client = Client::connect(&addresses.join(",")).await?.exactly_once();
+    assert_eq!(client.zincrby("sales", "tea", 3.0).await?, 3.0);
+
+    let order = client.with_idempotency_key("order 17");
+    assert_eq!(order.zincrby("sales", "tea", 2.0).await?, 5.0);
+    assert_eq!(order.zincrby("sales", "tea", 2.0).await?, 5.0);
+    println!("{:?}", client.with_stale_reads().zscore("sales", "tea").await?);
+
+    let twice = || order.pipeline((client.zincrby("n", "m", 1.0), client.zincrby("n", "m", 1.0)));
+    assert_eq!([twice().await, twice().await], [(Ok(1.0), Ok(2.0)), (Ok(1.0), Ok(2.0))]);
     Ok(())
 }

@@ -7,7 +7,7 @@ use openraft::{
     ChangeMembers,
     errors::{ClientWriteError, RaftError},
 };
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use zset_proto::Reason;
 
 use super::{
@@ -32,7 +32,17 @@ impl Cluster {
         let cannot = |why: &str| refused(format_args!("node {id} cannot be added: {why}"));
         let known = self.membership().get_node(&id).cloned();
         let mut node = Node { address, ..known.clone().unwrap_or_default() };
-        let said = self.probe_at(id, &node).await.map_err(|problem| cannot(&problem))?.said;
+        // A node that was started a moment ago may not listen yet.
+        let started = Instant::now();
+        let said = loop {
+            match self.probe_at(id, &node).await {
+                Ok(sighting) => break sighting.said,
+                Err(problem) if started.elapsed() > self.patience() => {
+                    return Err(cannot(&problem));
+                }
+                Err(_) => sleep(self.lease() / 10).await,
+            }
+        };
         if said.cluster_id == 0 && said.has_data {
             return Err(cannot(&format!("it {HOLDS_DATA}")));
         } else if known.is_none() && said.rules < self.rules() {

@@ -2,6 +2,7 @@
 
 mod cores;
 pub mod empty;
+mod invocation;
 mod programs;
 mod server;
 

@@ -16,8 +16,9 @@ use nix::{
 };
 use tempfile::TempDir;
 use tokio::time::sleep;
+use zset_client::Client;
 
-use super::{Cores, Product, Programs, empty};
+use super::{Cores, Product, Programs, invocation::invocation};
 use crate::rows::Durability;
 
 const START_LIMIT: Duration = Duration::from_secs(100);
@@ -35,6 +36,8 @@ pub struct Server {
     launch: Launch,
     child: Child,
     directory: TempDir,
+    /// The other two of a cluster. Their CPU time counts as this one's.
+    replicas: Vec<Server>,
 }
 
 struct Launch {
@@ -53,17 +56,57 @@ impl Launch {
 
 impl Server {
     pub async fn start(programs: &Programs, durability: Durability, cores: &Cores) -> Result<Self> {
+        // Redis cannot pick a port itself. Should one be taken meanwhile, the start fails.
+        let ports = [(); 6].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)));
+        let ports = ports.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let addresses = ports.iter().map(TcpListener::local_addr).collect::<Result<Vec<_>, _>>()?;
+        drop(ports);
+        let launch = async |node| {
+            let invocation = invocation(programs.product, &addresses, node, durability);
+            Self::launch(programs, addresses[node], invocation, cores).await
+        };
+        let mut server = launch(0).await?;
+        if let Durability::Replicated { at_follower } = durability {
+            server.replicas = vec![launch(1).await?, launch(2).await?];
+            if server.product == Product::Zset {
+                server.choose_leader(if at_follower { 2 } else { 1 }).await?;
+            }
+        }
+        Ok(server)
+    }
+
+    async fn choose_leader(&self, id: u32) -> Result<()> {
+        let (client, started) = (Client::connect(&self.address.to_string()).await?, Instant::now());
+        while let Err(error) = client.transfer_leadership(Some(id)).await {
+            ensure!(started.elapsed() < START_LIMIT, "the cluster did not form: {error}");
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    async fn launch(
+        programs: &Programs,
+        address: SocketAddr,
+        (arguments, ready_line): (String, &'static str),
+        cores: &Cores,
+    ) -> Result<Self> {
         let directory = TempDir::with_prefix("zset-bench-")?;
-        // Redis cannot pick a port itself. Should this one be taken meanwhile, the start fails.
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        let (arguments, ready_line) = invocation(programs.product, address, durability);
         let mut command = Command::new(std::path::absolute(&programs.server)?);
         command.args(arguments.split(' ')).current_dir(&directory).stdin(Stdio::null());
         let mut launch = Launch { command, cores: cores.clone(), ready_line };
 
         let child = launch.spawn(directory.path())?;
         let (product, cli) = (programs.product, programs.cli.clone());
-        let mut server = Self { product, address, cli, empty_bytes: 0, launch, child, directory };
+        let mut server = Self {
+            product,
+            address,
+            cli,
+            empty_bytes: 0,
+            launch,
+            child,
+            directory,
+            replicas: Vec::new(),
+        };
         server.ready().await?;
         server.empty_bytes = server.resident_bytes()?;
         Ok(server)
@@ -107,7 +150,8 @@ impl Server {
 
     /// User and system time of all threads so far.
     pub fn cpu_time(&self) -> Result<Duration> {
-        Ok(ClockId::pid_cpu_clock_id(self.pid()?)?.now()?.into())
+        let own = Duration::from(ClockId::pid_cpu_clock_id(self.pid()?)?.now()?);
+        Ok(own + self.replicas.iter().map(Self::cpu_time).sum::<Result<Duration>>()?)
     }
 
     pub fn resident_bytes(&self) -> Result<u64> {
@@ -119,8 +163,10 @@ impl Server {
 
     /// Waits until no thread runs, so that background work counts for the round that caused it.
     pub async fn settle(&self) -> Result<()> {
-        while self.is_busy()? {
-            sleep(POLL_INTERVAL).await;
+        for server in self.replicas.iter().chain([self]) {
+            while server.is_busy()? {
+                sleep(POLL_INTERVAL).await;
+            }
         }
         Ok(())
     }
@@ -156,32 +202,5 @@ impl Drop for Server {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
-    }
-}
-
-/// The server's arguments, and what it prints once it is ready.
-fn invocation(
-    product: Product,
-    address: SocketAddr,
-    durability: Durability,
-) -> (String, &'static str) {
-    let (zset_storage, peer_storage) = match durability {
-        Durability::InMemory => ("--in-memory", "--appendonly no"),
-        // A rewrite of their log would run in a child that shares the core, unmeasured.
-        Durability::Synced => (
-            "--data-dir .",
-            "--appendonly yes --appendfsync always --auto-aof-rewrite-percentage 0",
-        ),
-        Durability::Dumped => ("--data-dir .", "--appendonly no"),
-    };
-    let (ip, port) = (address.ip(), address.port());
-    match product {
-        Product::Zset => (format!("--listen {address} {zset_storage}"), "listening on"),
-        Product::Empty => (format!("--empty-server {address}"), empty::READY_LINE),
-        // The two spaces give `--save` an empty argument: no snapshots.
-        Product::Redis | Product::Valkey => (
-            format!("--bind {ip} --port {port} --save  {peer_storage}"),
-            "Ready to accept connections",
-        ),
     }
 }

@@ -86,6 +86,7 @@ pub async fn round<W: Wire>(
         Measure::Pipelined(depth) | Measure::TypedClient(depth) => {
             pipelined::run::<W>(server, operations, depth).await?
         }
+        Measure::Confirmed(depth) => pipelined::confirmed::<W>(server, operations, depth).await?,
         Measure::AutoPipelined { callers } if server.product == Product::Zset => {
             typed_client::auto_pipelined(server, operations, callers).await?
         }

@@ -5,12 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
 
 use super::Timing;
 use crate::{
     check,
-    host::Server,
+    host::{Product, Server},
     rows::{Depth, PIPELINED},
     wire::{Answer, Batch, Wire},
     work::Operation,
@@ -18,6 +19,9 @@ use crate::{
 
 /// Loading commands are long; few at once keep connection buffers out of the memory figures.
 const UNTIMED: Depth = Depth { in_flight: 2, ..PIPELINED };
+
+/// The primary's disk and one replica's: a majority, which is what zset waits for.
+const CONFIRMATION: &str = "WAITAOF 1 1 0";
 
 pub async fn run<W: Wire>(
     server: &Server,
@@ -30,6 +34,40 @@ pub async fn run<W: Wire>(
     wire.open_pipeline().await?;
     let timing = Timing::of(server, drive(&mut wire, &batches, depth.in_flight)).await?;
     Ok((timing, wire.answers(operations)?))
+}
+
+pub async fn confirmed<W: Wire>(
+    server: &Server,
+    operations: &[Operation],
+    depth: Depth,
+) -> Result<(Timing, Vec<Answer>)> {
+    let confirmation = (server.product != Product::Zset).then(|| Operation(CONFIRMATION.into()));
+    let shares = operations.chunks(operations.len().div_ceil(depth.in_flight));
+    let mut callers = Vec::new();
+    for (share, mut wire) in shares.zip(W::connect(server.address, depth.in_flight).await?) {
+        let sent: Vec<_> =
+            share.chunks(depth.batch).map(|it| [it, confirmation.as_slice()].concat()).collect();
+        let batches =
+            sent.iter().map(|batch| W::encode_batch(batch)).collect::<Result<Vec<_>>>()?;
+        wire.open_pipeline().await?;
+        callers.push((wire, batches, sent.concat()));
+    }
+    let driven = callers.iter_mut().map(|(wire, batches, _)| drive(wire, batches, 1));
+    let timing = Timing::of(server, async { Ok(try_join_all(driven).await?.concat()) }).await?;
+
+    let mut answers = Vec::new();
+    for (mut wire, _, sent) in callers {
+        for (operation, answer) in sent.iter().zip(wire.answers(&sent)?) {
+            if operation.0 == CONFIRMATION {
+                let copies = if let Answer::Array(copies) = &answer { &copies[..] } else { &[] };
+                let is_majority = matches!(copies, [Answer::Integer(1), Answer::Integer(1..)]);
+                ensure!(is_majority, "{CONFIRMATION} gave {}", check::preview(&answer));
+            } else {
+                answers.push(answer);
+            }
+        }
+    }
+    Ok((timing, answers))
 }
 
 /// For loading and tidying. An error among the replies fails it.

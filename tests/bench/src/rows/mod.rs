@@ -2,6 +2,7 @@
 //!
 //! The rows of a scene run in order on one server, and each sees what those before it left.
 
+mod cluster;
 mod durable;
 mod equivalent;
 mod every_command;
@@ -42,6 +43,9 @@ pub struct Depth {
 pub enum Measure {
     /// Commands a second, in batches.
     Pipelined(Depth),
+    /// As `Pipelined`, but each batch in flight has a caller of its own. On the peers it ends with
+    /// WAITAOF, which blocks its connection.
+    Confirmed(Depth),
     /// Commands a second, each by its own RPC, from callers that each wait for their reply.
     Calls { callers: usize },
     /// The time of a command by its own RPC, until the whole reply is decoded.
@@ -83,6 +87,10 @@ pub enum Durability {
     Synced,
     /// As `Synced` for zset. The peers keep only a dump, which they load faster than their log.
     Dumped,
+    /// As `Synced`, on three servers that share the cores of one.
+    Replicated {
+        at_follower: bool,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -245,8 +253,14 @@ impl Scale {
 
 /// The rows whose name contains one of `filters`, or all rows, with only the data they use.
 pub fn select(filters: &[String], scale: Scale) -> Result<Vec<Scene>> {
-    let groups =
-        [headline::scenes, durable::scenes, jobs::scenes, width::scenes, every_command::scenes];
+    let groups = [
+        headline::scenes,
+        durable::scenes,
+        cluster::scenes,
+        jobs::scenes,
+        width::scenes,
+        every_command::scenes,
+    ];
     let mut scenes = groups.map(|of| of(scale)).concat();
     let matches = |row: &Row, filter: &String| row.name.contains(&filter.to_lowercase());
     for filter in filters {
