@@ -12,7 +12,7 @@ use super::Timing;
 use crate::{
     check,
     host::{Product, Server},
-    rows::{Depth, PIPELINED},
+    rows::{Depth, PIPELINED, SCRATCH_KEY},
     wire::{Answer, Batch, Wire},
     work::Operation,
 };
@@ -42,6 +42,12 @@ pub async fn confirmed<W: Wire>(
     depth: Depth,
 ) -> Result<(Timing, Vec<Answer>)> {
     let confirmation = (server.product != Product::Zset).then(|| Operation(CONFIRMATION.into()));
+    if confirmation.is_some() {
+        // New replicas take a second to start following.
+        let steps =
+            [format!("SADD {SCRATCH_KEY} m"), format!("DEL {SCRATCH_KEY}"), "WAITAOF 1 2 0".into()];
+        untimed::<W>(server, &steps.map(Operation)).await?;
+    }
     let shares = operations.chunks(operations.len().div_ceil(depth.in_flight));
     let mut callers = Vec::new();
     for (share, mut wire) in shares.zip(W::connect(server.address, depth.in_flight).await?) {
