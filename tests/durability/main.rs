@@ -9,6 +9,7 @@ mod harness;
 mod kill;
 mod repair;
 mod replay;
+mod replica;
 mod snapshots;
 mod space;
 mod syncing;
