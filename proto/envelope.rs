@@ -32,6 +32,15 @@ macro_rules! by_shape {
     };
 }
 
+macro_rules! writes {
+    (read) => {
+        false
+    };
+    (write) => {
+        true
+    };
+}
+
 macro_rules! envelopes {
     ($(($name:literal, $variant:ident, $method:ident, $request:ident, $response:ident,
         $stream:ident, $shape:ident, $effect:ident))*) => {
@@ -72,6 +81,14 @@ macro_rules! envelopes {
             pub fn field(&self) -> u32 {
                 match self {
                     $(Self::$variant(_) => v1::$request::FIELD,)*
+                }
+            }
+
+            /// Whether the command may change the data.
+            #[inline]
+            pub fn is_write(&self) -> bool {
+                match self {
+                    $(Self::$variant(_) => writes!($effect),)*
                 }
             }
 

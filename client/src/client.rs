@@ -94,7 +94,7 @@ impl Client {
     /// A client on the same connection that gives each write a random idempotency key, and sends it
     /// again if its outcome is unknown. It is applied once, and gets its first reply.
     ///
-    /// Reads are sent again too. A pipeline is not: see [`with_idempotency_key`](Self::with_idempotency_key).
+    /// Reads are sent again too, and so are the unanswered commands of a pipeline.
     ///
     /// ```
     /// # zset_client::doctest!(client, {
@@ -111,7 +111,7 @@ impl Client {
     /// As [`exactly_once`](Self::exactly_once) with a key of your own, so that another process can
     /// repeat the write too, for five minutes. Use it for one write on each key.
     ///
-    /// The commands of a pipeline get `KEY/0`, `KEY/1` and so on: after a failure, run it again.
+    /// The commands of a pipeline get `KEY/0`, `KEY/1` and so on.
     ///
     /// ```
     /// # zset_client::doctest!(client, {

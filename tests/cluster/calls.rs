@@ -181,7 +181,9 @@ async fn a_client_passes_over_nodes_that_are_gone_or_have_no_leader() {
     let addresses = [gone, 4, good].map(|id| cluster.address(id)).join(", ");
     let (plain, piped) =
         (Client::connect(&addresses).await.unwrap(), Client::connect(&addresses).await.unwrap());
+    let batched = Client::connect(&addresses).await.unwrap();
     cluster.take(gone).shut_down().await;
+    assert_eq!(batched.pipeline(batched.zincrby("y", "m", 1.0)).await, Ok(1.0));
     assert_eq!(plain.zincrby("z", "m", 1.0).await, Ok(1.0));
     assert_eq!(piped.exactly_once().auto_pipelined().zincrby("z", "m", 1.0).await, Ok(2.0));
     assert_eq!(Client::connect(&addresses).await.unwrap().zscore("z", "m").await, Ok(Some(2.0)));

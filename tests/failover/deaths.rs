@@ -18,17 +18,22 @@ async fn keyed_increments_through_twenty_failovers_give_the_exact_total() {
     let mut nodes = Nodes::start("").await;
     let (client, is_over) =
         (nodes.client_of_all().await.exactly_once(), Arc::new(AtomicBool::new(false)));
-    let workers =
-        [client.clone(), client.auto_pipelined()].into_iter().cycle().take(4).map(|client| {
-            let is_over = Arc::clone(&is_over);
-            async move {
-                let mut totals = Vec::new();
-                while !is_over.load(SeqCst) {
-                    totals.push(client.zincrby("counter", "m", 1.0).await.unwrap() as usize);
-                }
-                totals
+    let workers = (0..6).map(|worker| {
+        let client = if worker % 3 == 1 { client.auto_pipelined() } else { client.clone() };
+        let is_over = Arc::clone(&is_over);
+        async move {
+            let mut totals = Vec::new();
+            while !is_over.load(SeqCst) {
+                let increment = || client.zincrby("counter", "m", 1.0);
+                let replies = match worker % 3 {
+                    2 => client.pipeline(Vec::from_iter((0..20).map(|_| increment()))).await,
+                    _ => vec![increment().await],
+                };
+                totals.extend(replies.into_iter().map(|total| total.unwrap() as usize));
             }
-        });
+            totals
+        }
+    });
     let (workers, mut outages) = (workers.collect::<JoinSet<_>>(), Vec::new());
     for _ in 0..20 {
         let leader = nodes.leader().await;

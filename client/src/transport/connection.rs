@@ -3,11 +3,11 @@
 use std::{
     future::{poll_fn, ready},
     pin::pin,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
-use futures_util::{Stream, StreamExt, TryStreamExt, future::Either, stream};
+use futures_util::{Stream, TryStreamExt, future::Either, stream};
 use http::uri::PathAndQuery;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tonic::{Request, Status, client::Grpc, metadata::AsciiMetadataValue};
@@ -17,6 +17,7 @@ use zset_proto::{CONSISTENCY_HEADER, IDEMPOTENCY_HEADER, MAX_REQUEST_BYTES, Reas
 use super::{
     Nodes, Rpc,
     latest::latest,
+    resending::resending,
     responses::{Monitor, Responses},
     rpc::Effect,
     shared::{MAX_COMMAND_BYTES, SharedStream},
@@ -33,6 +34,19 @@ pub(crate) enum Keys {
     None,
     Random,
     Given(Arc<str>),
+}
+
+impl Keys {
+    /// For the next write, which in a pipeline has a position.
+    #[inline]
+    pub(super) fn next(&self, position: Option<u64>) -> Option<String> {
+        match (self, position) {
+            (Self::None, _) => None,
+            (Self::Random, _) => Some(uuid::Uuid::new_v4().to_string()),
+            (Self::Given(key), None) => Some(key.to_string()),
+            (Self::Given(key), Some(position)) => Some(format!("{key}/{position}")),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -71,7 +85,7 @@ impl Connection {
     }
 
     pub fn with_shared_stream(&self) -> Self {
-        let carrier = Self { timeout: None, keys: Keys::None, shared: None, ..self.clone() };
+        let carrier = Self { shared: None, ..self.clone() };
         Self { shared: Some(SharedStream::spawn(carrier)), ..self.clone() }
     }
 
@@ -164,29 +178,24 @@ impl Connection {
         timeout(self.timeout.unwrap_or(MAX_TIMEOUT), start).await.map_err(|_| Error::timed_out())?
     }
 
-    /// Returns the replies of each response message. Only a pipeline that has sent nothing yet
-    /// moves on to another node.
+    /// Returns the replies of each response message.
     pub async fn pipeline<S: Stream<Item = v1::PipelineRequest> + Send + 'static>(
         &self,
         requests: S,
     ) -> Result<impl Stream<Item = Result<Vec<v1::Reply>, Error>> + use<S>, Error> {
-        let unsent = Arc::new(Mutex::new(Some(number(requests, self.keys.clone()))));
-        let repeat = if self.nodes.are_several() { Repeat::IfNotSent } else { Repeat::Never };
-        let mut tries = Tries::new(repeat, self.timeout);
-        let responses = loop {
-            let lent = Arc::clone(&unsent);
-            let taken =
-                stream::once(
-                    async move { stream::iter(lent.lock().ok().and_then(|mut it| it.take())) },
-                );
-            match self.start(taken.flatten().flatten(), None, tries.deadline, true).await {
-                Ok(responses) => break responses,
-                Err(error) if unsent.lock().is_ok_and(|it| it.is_some()) => {
-                    tries.failed(error).await?
-                }
-                Err(error) => return Err(error),
-            }
-        };
+        let tries = Tries::new(self.repeat::<v1::PipelineRequest>(), self.timeout);
+        Ok(match tries.repeat {
+            Repeat::Never => Either::Left(self.pipeline_once(requests, tries.deadline).await?),
+            _ => Either::Right(resending(self.clone(), requests, self.keys.clone(), tries)),
+        })
+    }
+
+    pub(super) async fn pipeline_once<S: Stream<Item = v1::PipelineRequest> + Send + 'static>(
+        &self,
+        requests: S,
+        deadline: Option<Instant>,
+    ) -> Result<impl Stream<Item = Result<Vec<v1::Reply>, Error>> + use<S>, Error> {
+        let responses = self.start(requests, None, deadline, true).await?;
         Ok(responses.map_ok(|response| response.replies).map_err(Error::interrupting_pipeline))
     }
 
@@ -202,11 +211,7 @@ impl Connection {
 
     #[inline]
     fn key_for<R: Rpc>(&self) -> Option<String> {
-        match (R::EFFECT, &self.keys) {
-            (Effect::Write, Keys::Random) => Some(uuid::Uuid::new_v4().to_string()),
-            (Effect::Write, Keys::Given(key)) => Some(key.to_string()),
-            _ => None,
-        }
+        if let Effect::Write = R::EFFECT { self.keys.next(None) } else { None }
     }
 
     /// A server that is told the deadline ends a wait ahead of it.
@@ -267,20 +272,4 @@ async fn call_shared(
         }
         command = spare.expect("a call that is never repeated has failed for good");
     }
-}
-
-/// Gives each command the client's idempotency key, with its position.
-fn number(
-    requests: impl Stream<Item = v1::PipelineRequest>,
-    keys: Keys,
-) -> impl Stream<Item = v1::PipelineRequest> {
-    let mut positions = 0_u64..;
-    requests.map(move |mut request| {
-        if let Keys::Given(key) = &keys {
-            for (command, position) in request.commands.iter_mut().zip(&mut positions) {
-                command.idempotency_key = format!("{key}/{position}");
-            }
-        }
-        request
-    })
 }

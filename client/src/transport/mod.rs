@@ -5,6 +5,7 @@ mod connection;
 mod latest;
 mod nodes;
 mod outbox;
+mod resending;
 mod responses;
 mod rpc;
 mod shared;

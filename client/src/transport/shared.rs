@@ -1,7 +1,8 @@
 //! One Pipeline stream that carries the brief calls of many tasks.
 //!
 //! A task owns the stream. Replies come in the order of the commands, and a brief command has
-//! exactly one, so a queue of callers matches them up. A command is sent at most once.
+//! exactly one, so a queue of callers matches them up. It sends each command once; retrying is
+//! the caller's affair.
 
 use std::{collections::VecDeque, pin::pin};
 
@@ -64,7 +65,7 @@ impl Carrier {
     async fn carry(&mut self, connection: &Connection) -> Result<(), Error> {
         let (messages, mut outgoing) = mpsc::channel(1);
         let outgoing = stream::poll_fn(move |context| outgoing.poll_recv(context));
-        let mut replies = pin!(connection.pipeline(outgoing).await?);
+        let mut replies = pin!(connection.pipeline_once(outgoing, None).await?);
         loop {
             tokio::select! {
                 biased;

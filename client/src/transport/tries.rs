@@ -38,6 +38,12 @@ impl Tries {
         Self { repeat, started, deadline, first_failure: None, pause: FIRST_PAUSE, doubt: None }
     }
 
+    /// For a pipeline, whose next failure is a first one again.
+    pub fn note_progress(&mut self, is_all_answered: bool) {
+        (self.first_failure, self.pause) = (None, FIRST_PAUSE);
+        self.doubt.take_if(|_| is_all_answered);
+    }
+
     /// Returns when it is time for the next try, or else gives the call's error.
     pub async fn failed(&mut self, error: Error) -> Result<(), Error> {
         let is_safe = match (&error, self.repeat) {

@@ -109,8 +109,9 @@ macro_rules! dispatch {
 
 zset_proto::with_commands!(dispatch);
 
+#[inline]
 pub(crate) fn is_write(command: &Kind) -> bool {
-    matches!(handler(command), Handler::Write(_))
+    command.is_write()
 }
 
 /// Whether the command asks to wait, which only its own RPC can.
