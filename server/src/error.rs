@@ -75,8 +75,14 @@ impl Error {
         Self::new(Reason::NoLeader, format_args!("{why}; nothing was applied"))
     }
 
+    pub fn idempotency_key_reused() -> Self {
+        let message = "this idempotency key was used for another command on the same key";
+        Self::new(Reason::IdempotencyKeyReused, message)
+    }
+
     pub fn leader_lost() -> Self {
-        let message = "the leader was lost before it answered; this write may be applied";
+        let message =
+            "the leader was lost, or got no answer from a majority; this write may be applied";
         Self::new(Reason::OutcomeUnknown, message)
     }
 

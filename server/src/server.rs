@@ -101,6 +101,9 @@ impl Server {
             self.health.clear_service_status(name).await;
         }
         self.executor.stopping.cancel();
+        if let Some(cluster) = &self.executor.cluster {
+            cluster.announce_departure().await;
+        }
         if tokio::time::timeout(DRAIN_TIME, self.transport).await.is_err() {
             tracing::warn!("closing connections that did not finish in time");
         }

@@ -31,7 +31,7 @@ async fn the_status_fails_while_a_node_is_missing() {
     cluster.start(3);
     eventually("all is well", async || run(&cluster, 1, "cluster").status == 0).await;
     drop(cluster.take(3));
-    eventually("it misses node 3", async || is_told(&cluster, "not every node is there")).await;
+    eventually("it misses node 3", async || is_told(&cluster, "a node has a problem")).await;
     assert!(run(&cluster, 1, "cluster remove 2").stderr.contains("no majority"));
 }
 

@@ -28,6 +28,11 @@ async fn a_write_through_any_node_is_read_at_once_on_every_node() {
             assert_eq!(reader.zscore("z", "m").await, Ok(Some(round.into())));
         }
     }
+    for id in 1..=3 {
+        let mut request = tonic::Request::new(stock::sadd("s", [id]));
+        request.metadata_mut().insert("grpc-timeout", "99999999H".parse().unwrap());
+        stock::connect(&cluster.address(id)).await.s_add(request).await.unwrap();
+    }
     for client in &clients {
         assert_fails(client.sadd("z", ["m"]).await, Reason::WrongType, "\"z\"");
         assert_fails(client.zincrby("", "m", 1.0).await, Reason::MissingField, "`key`");
@@ -167,6 +172,12 @@ async fn a_rolling_restart_fails_no_call_and_enables_new_rules_at_its_end() {
     })
     .await;
     assert_eq!(client(&cluster, 1).await.exactly_once().zincrby("z", "m", 1.0).await, Ok(4.0));
+
+    cluster.take(3).shut_down().await;
+    cluster.start_with(3, |config| old(3, config));
+    cluster.leader().await;
+    let info = cluster.info(1).await;
+    assert!(info.rules_version() == 2 && info.nodes[2].problem().contains("rules 1"), "{info:?}");
 
     cluster.start_with(4, |config| old(4, config));
     let adding = client(&cluster, 1).await.add_node(4, cluster.peer_address(4)).await;

@@ -82,4 +82,11 @@ async fn no_leader_brings_its_wrong_clock_along() {
     tokio::time::sleep(Duration::from_secs(2)).await;
     assert_time_holds(&cluster).await;
     assert_same_data(&cluster).await;
+
+    // One of the two wrong ones restarts and leads. The other has kept the time.
+    drop(cluster.take(2));
+    cluster.start_with(2, |config| config.clock = Arc::new(Ahead(HOUR)));
+    cluster.leader().await;
+    client(&cluster, 2).await.transfer_leadership(Some(2)).await.unwrap();
+    assert_time_holds(&cluster).await;
 }

@@ -85,6 +85,16 @@ async fn a_members_directory_serves_only_that_member() {
     }
     fs::write(&member, whole).unwrap();
 
+    let log = fs::read_dir(&directory)
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .find(|it| *it != member)
+        .unwrap();
+    let whole = fs::read(&log).unwrap();
+    fs::write(&log, &whole[..whole.len() - 1]).unwrap();
+    assert!(refusal(cluster.config(1)).contains("Replace this node"));
+    fs::write(&log, whole).unwrap();
+
     let repair = |leave_cluster| {
         zset_server::repair(&directory, &RepairOptions { leave_cluster, ..Default::default() })
     };

@@ -3,6 +3,7 @@
 mod access;
 mod calls;
 mod clocks;
+mod disks;
 mod fixture;
 mod forming;
 mod members;

@@ -87,7 +87,7 @@ async fn a_cluster_grows_from_one_node_and_lets_its_leader_go() {
     let mut cluster = TestCluster::new(1).start_all(short_log).await;
     stock::fill(&stock::connect(&cluster.address(1)).await, "z", 5000).await;
     let admin = client(&cluster, 1).await;
-    assert_fails(admin.remove_node(1).await, BadClusterChange, "no majority");
+    assert_fails(admin.remove_node(1).await, BadClusterChange, "last voter");
     for id in [2, 3] {
         cluster.start(id);
         await_problem(&cluster, id, &format!("cluster add {id}")).await;
@@ -96,6 +96,7 @@ async fn a_cluster_grows_from_one_node_and_lets_its_leader_go() {
     admin.remove_node(1).await.unwrap();
     await_problem(&cluster, 1, "not a member").await;
     assert_fails(admin.zcard("z").await, NoLeader, "not a member");
+    assert_fails(admin.with_stale_reads().zcard("z").await, NoLeader, "not a member");
     drop(cluster.take(1));
     assert_eq!(client(&cluster, 3).await.zincrby("z", "new", 1.0).await, Ok(1.0));
     assert_eq!(client(&cluster, 2).await.zcard("z").await, Ok(5001));
@@ -132,4 +133,25 @@ async fn a_node_far_behind_gets_a_snapshot_in_place_of_all_it_had() {
     writer.transfer_leadership(Some(behind as u32)).await.unwrap();
     assert_eq!(writer.with_idempotency_key("once").zincrby("count", "m", 1.0).await, Ok(1.0));
     assert_eq!(writer.scard("gone").await, Ok(0));
+}
+
+#[tokio::test]
+async fn all_nodes_can_move_at_once() {
+    let mut before = TestCluster::of_three().await;
+    client(&before, 1).await.sadd("s", ["m"]).await.unwrap();
+    let after = TestCluster::new(3);
+    for id in 1..=3 {
+        drop(before.take(id));
+        fs::rename(before.directory(id), after.directory(id)).unwrap();
+    }
+    let after = after.start_all(|_, _| {}).await;
+    for id in 1..=3 {
+        assert_eq!(client(&after, id).await.zincrby("z", "m", 1.0).await, Ok(id as f64));
+        assert_eq!(client(&after, id).await.scard("s").await, Ok(1));
+    }
+    eventually("the log has the new addresses", async || {
+        let nodes = after.info(2).await.nodes;
+        nodes.iter().all(|node| node.peer_address() == after.peer_address(node.id() as u64))
+    })
+    .await;
 }

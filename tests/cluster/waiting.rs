@@ -92,3 +92,17 @@ async fn a_watch_outlasts_the_leader_and_ends_without_a_quorum() {
     drop(cluster.take(other));
     assert_fails(states.next().await.unwrap(), Reason::NoLeader, "no leader");
 }
+
+#[tokio::test]
+async fn a_stopping_node_ends_its_waits_as_not_applied() {
+    for role in [0, 1] {
+        let mut cluster = TestCluster::of_three().await;
+        let id = cluster.roles().await[role];
+        let waiter = client(&cluster, id).await;
+        let (ending, ()) = tokio::join!(waiter.raw().bzpopmin(pop("z")), async {
+            await_waiters(&cluster, 1).await;
+            cluster.take(id).shut_down().await;
+        });
+        assert_fails(ending, Reason::ShuttingDown, "shutting down");
+    }
+}

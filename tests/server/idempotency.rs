@@ -179,6 +179,9 @@ async fn a_retried_wait_takes_the_place_of_the_first_and_gets_its_member_again()
     };
     let retry = async {
         eventually("the first waits", async || info(&server).await.waiters() == 1).await;
+        let other = BzPopMaxRequest { keys: strings(&["y", "z"]), timeout: None };
+        let refusal = stub.clone().bz_pop_max(with_header("idempotency-key", "a", other)).await;
+        assert!(refusal.unwrap_err().message().contains("another command"));
         wait(None).await
     };
     assert_eq!(tokio::join!(first, retry).1.unwrap(), Some(entry("m", 1.0)));

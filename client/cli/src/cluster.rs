@@ -75,7 +75,7 @@ async fn status(client: &Client) -> Result<()> {
         say(cells.collect::<String>().trim_end())?;
     }
     let missing = cluster.nodes.iter().any(|node| node.problem.is_some());
-    match cluster.problem.or(missing.then(|| "not every node is there".into())) {
+    match cluster.problem.or(missing.then(|| "a node has a problem".into())) {
         Some(problem) => anyhow::bail!(problem),
         None => Ok(()),
     }

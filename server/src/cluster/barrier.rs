@@ -27,10 +27,7 @@ pub(super) struct Barrier {
 impl Cluster {
     /// Waits until this node has every write that was acknowledged before now.
     pub async fn barrier(&self) -> Result<()> {
-        let (sender, needed) = oneshot::channel();
-        self.barrier.waiting.lock().push(sender);
-        self.barrier.has_waiting.notify_one();
-        let needed = needed.await.map_err(|_| Error::shutting_down())??;
+        let needed = self.committed().await?;
         let mut applied = self.applied.clone();
         while timeout(CATCH_UP_TIME, applied.wait_for(|it| *it >= needed)).await.map(drop).is_err()
         {
@@ -40,19 +37,27 @@ impl Cluster {
         if *applied.borrow() >= needed { Ok(()) } else { Err(Error::shutting_down()) }
     }
 
+    /// How many entries a read that begins now must see.
+    pub(super) async fn committed(&self) -> Result<u64> {
+        let (sender, needed) = oneshot::channel();
+        self.barrier.waiting.lock().push(sender);
+        self.barrier.has_waiting.notify_one();
+        needed.await.map_err(|_| Error::shutting_down())?
+    }
+
     pub(super) async fn keep_asking_leader(&self) -> anyhow::Result<Infallible> {
         loop {
             self.barrier.has_waiting.notified().await;
             let waiting = std::mem::take(&mut *self.barrier.waiting.lock());
             if !waiting.is_empty() {
-                let needed = timeout(self.lease(), self.ask_leader()).await;
+                let needed = timeout(self.election_timeout(), self.ask_leader()).await;
                 let needed = needed.unwrap_or_else(|_| Err(self.no_leader()));
                 waiting.into_iter().for_each(|read| _ = read.send(needed.clone()));
             }
         }
     }
 
-    /// How many entries a read that has begun by now must see.
+    /// The leader's answer to [`Self::committed`].
     pub(super) async fn confirm_lead(&self) -> Result<u64> {
         let raft = self.raft.get().ok_or_else(|| self.no_leader())?;
         let confirmed = raft.get_read_linearizer(ReadPolicy::ReadIndex).await;

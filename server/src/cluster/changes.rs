@@ -1,8 +1,7 @@
 //! Adding and removing nodes, and handing over the lead. These run on the leader.
 
-use std::{collections::BTreeMap, fmt::Display, sync::Arc};
+use std::{collections::BTreeMap, convert::Infallible, fmt::Display, sync::Arc};
 
-use futures_util::future::join_all;
 use openraft::{
     ChangeMembers,
     errors::{ClientWriteError, RaftError},
@@ -13,11 +12,12 @@ use zset_proto::Reason;
 use super::{
     Cluster,
     formation::HOLDS_DATA,
+    probing::Sighting,
     types::{Node, NodeId},
 };
 use crate::error::{Error, Result};
 
-pub(super) type Change = ChangeMembers<NodeId, Node>;
+type Change = ChangeMembers<NodeId, Node>;
 
 /// In a row, before adding a node is given up.
 const MAX_FAILED_PROBES: u32 = 20;
@@ -35,12 +35,12 @@ impl Cluster {
         // A node that was started a moment ago may not listen yet.
         let started = Instant::now();
         let said = loop {
-            match self.probe_at(id, &node).await {
+            match self.probe(id, &node).await {
                 Ok(sighting) => break sighting.said,
                 Err(problem) if started.elapsed() > self.patience() => {
                     return Err(cannot(&problem));
                 }
-                Err(_) => sleep(self.lease() / 10).await,
+                Err(_) => sleep(self.election_timeout() / 10).await,
             }
         };
         if said.cluster_id == 0 && said.has_data {
@@ -48,7 +48,7 @@ impl Cluster {
         } else if known.is_none() && said.rules < self.rules() {
             return Err(cannot("its version is older than the rules that the cluster uses"));
         }
-        (node.lineage, node.rules) = (said.lineage, said.rules);
+        (node.lineage, node.rules) = (said.lineage, said.rules.max(self.rules()));
         if known.as_ref() != Some(&node) {
             self.change(Change::SetNodes([(id, node.clone())].into())).await?;
         }
@@ -59,9 +59,9 @@ impl Cluster {
         let mut failures = 0;
         loop {
             let needed = *self.applied.borrow();
-            sleep(self.lease() / 2).await;
+            sleep(self.election_timeout() / 2).await;
             self.ensure_leading()?;
-            match self.probe_at(id, &node).await {
+            match self.probe(id, &node).await {
                 _ if self.membership().get_node(&id).is_none() => {
                     return Err(cannot("it was removed meanwhile"));
                 }
@@ -88,7 +88,9 @@ impl Cluster {
         }
         let staying = members.voter_ids().count() - 1;
         let answering = self.answering_voters().await.into_keys().filter(|it| *it != id).count();
-        if answering <= staying / 2 {
+        if staying == 0 {
+            return Err(refused(format_args!("node {id} is the last voter")));
+        } else if answering <= staying / 2 {
             return Err(refused(format_args!(
                 "without node {id}, {answering} of {staying} voters would be there, which is no majority"
             )));
@@ -102,7 +104,7 @@ impl Cluster {
 
     /// Gives the new leader.
     pub async fn hand_over(&self, to: Option<NodeId>) -> Result<NodeId> {
-        let me = self.leader_now().filter(|it| self.is_me(it)).ok_or_else(|| self.no_leader())?;
+        let me = self.as_leader()?;
         let mut candidates = self.answering_voters().await;
         candidates.remove(&me.id);
         let to = match to {
@@ -129,38 +131,73 @@ impl Cluster {
     }
 
     /// A change of voters has two steps, and goes on to the second even if its caller has gone.
-    pub(super) async fn change(self: &Arc<Self>, change: Change) -> Result<()> {
+    async fn change(self: &Arc<Self>, change: Change) -> Result<()> {
         let cluster = Arc::clone(self);
         let changing = tokio::spawn(async move {
             let _alone = cluster.changing.lock().await;
-            // A new leader must first commit what it has found in its log.
-            cluster.ensure_leading()?;
-            cluster.barrier().await?;
-            let (me, raft) = (cluster.leader().await?, cluster.raft.wait().await);
-            let changed = tokio::select! {
-                changed = raft.change_membership(change, false) => changed,
-                () = cluster.given_up_on(&me) => return Err(Error::leader_lost()),
-            };
-            cluster.look();
-            match changed {
-                Ok(_) => Ok(()),
-                Err(RaftError::APIError(ClientWriteError::ChangeMembershipError(why))) => {
-                    Err(refused(why))
-                }
-                // Even a refusal may be that of the second step.
-                Err(_) => Err(Error::leader_lost()),
-            }
+            cluster.make_change(change).await
         });
         changing.await.map_err(|_| Error::shutting_down())?
     }
 
+    async fn make_change(&self, change: Change) -> Result<()> {
+        let me = self.as_leader()?;
+        let changed = tokio::select! {
+            changed = self.raft.wait().await.change_membership(change, false) => changed,
+            () = self.given_up_on(&me) => return Err(Error::leader_lost()),
+        };
+        self.look();
+        match changed {
+            Ok(_) => Ok(()),
+            Err(RaftError::APIError(ClientWriteError::ChangeMembershipError(why))) => {
+                Err(refused(why))
+            }
+            // Even a refusal may be that of the second step.
+            Err(_) => Err(Error::leader_lost()),
+        }
+    }
+
     /// With how many entries each has applied. They are asked anew, as a change rests on it.
     async fn answering_voters(&self) -> BTreeMap<NodeId, u64> {
-        let members = self.membership();
-        let probes = members.voter_ids().map(async |id| {
-            let sighting = self.probe_node(id, members.get_node(&id)?).await.ok()?;
-            Some((id, sighting.said.applied))
+        let (members, mut sightings) = (self.membership(), self.probe_all().await);
+        members
+            .voter_ids()
+            .filter_map(|id| Some((id, sightings.remove(&id)?.ok()?.said.applied)))
+            .collect()
+    }
+
+    pub(super) async fn keep_members_current(&self) -> anyhow::Result<Infallible> {
+        loop {
+            sleep(self.election_timeout() / 10).await;
+            if self.is_leading()
+                && let Ok(_alone) = self.changing.try_lock()
+                && let Some(change) = self.overdue_change()
+            {
+                // A failure leaves it overdue.
+                _ = self.make_change(change).await;
+            }
+        }
+    }
+
+    fn overdue_change(&self) -> Option<Change> {
+        let (members, in_use) = (self.membership(), self.rules());
+        if members.get_joint_config().len() > 1 {
+            // An earlier leader got only as far as the first step. Any change takes the second.
+            return Some(Change::AddVoterIds([].into()));
+        }
+        let sightings = self.sightings.lock();
+        let changed = members.nodes().filter_map(|(id, node)| {
+            let Sighting { said, address, logged_address, .. } =
+                sightings.get(id)?.as_ref().ok()?;
+            // The log may hold entries by the rules in use, so those never fall.
+            let seen = Node {
+                address: address.clone(),
+                lineage: said.lineage,
+                rules: said.rules.max(in_use),
+            };
+            let is_about_this = (said.lineage, logged_address) == (node.lineage, &node.address);
+            (is_about_this && seen != *node).then_some((*id, seen))
         });
-        join_all(probes).await.into_iter().flatten().collect()
+        Some(BTreeMap::from_iter(changed)).filter(|nodes| !nodes.is_empty()).map(Change::SetNodes)
     }
 }

@@ -1,6 +1,7 @@
 //! The cluster's time. It runs on each node's steady clock and is only corrected when it is shown
 //! to be wrong: a follower's by the leader's, and the leader's by the median of the voters' wall
-//! clocks. So a new leader carries on where the old one was, and one wrong clock moves nothing.
+//! clocks. A node that starts takes it from one that runs. So a new leader carries on where the old
+//! one was, and one wrong clock moves nothing.
 
 use std::{
     ops::RangeInclusive,

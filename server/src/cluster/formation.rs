@@ -17,8 +17,8 @@ use super::{
 };
 use crate::log::random_id;
 
-pub(super) const HOLDS_DATA: &str = "holds data of its own. Only the lowest id of a new cluster may: \
-                                     empty its data directory to let it join";
+pub(super) const HOLDS_DATA: &str = "holds data of its own, which only the lowest id of a new cluster may. \
+    To keep that data, found a cluster with it; if it is not wanted, empty its directory";
 
 impl Cluster {
     pub(super) async fn join(&self) -> io::Result<()> {
@@ -35,7 +35,11 @@ impl Cluster {
                     if std::mem::replace(&mut *self.awaited.lock(), awaited.clone()) != awaited {
                         tracing::info!("{awaited}");
                     }
-                    _ = tokio::time::timeout(self.lease() / 10, self.peers.cluster_id.wait()).await;
+                    _ = tokio::time::timeout(
+                        self.election_timeout() / 10,
+                        self.peers.cluster_id.wait(),
+                    )
+                    .await;
                 }
             }
         };
@@ -63,16 +67,16 @@ impl Cluster {
 
     /// Applies the log as far as it is known to be committed, and takes part from then on.
     pub(super) async fn start_raft(&self, machine: Machine) -> anyhow::Result<()> {
-        let lease = self.lease().as_millis() as u64;
+        let millis = self.election_timeout().as_millis() as u64;
         let config = openraft::Config {
-            heartbeat_interval: lease / 6,
-            election_timeout_min: lease / 2,
-            election_timeout_max: lease,
+            heartbeat_interval: millis / 6,
+            election_timeout_min: millis / 2,
+            election_timeout_max: millis,
             enable_pre_vote: Some(true),
             enable_leader_restore: Some(false),
             // A leader that can send but not hear falls silent, so that the others replace it.
-            quorum_loss_probe_interval: Some(lease * 2),
-            // Snapshots and purges go by bytes, in `chores`.
+            quorum_loss_probe_interval: Some(millis * 2),
+            // Snapshots and purges go by bytes, in `upkeep`.
             snapshot_policy: SnapshotPolicy::Never,
             max_in_snapshot_log_to_keep: u64::MAX,
             // A long command, or a large snapshot, must not keep this node from answering.

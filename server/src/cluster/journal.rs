@@ -42,6 +42,8 @@ impl Replicated {
                 ended = rest.keep_log_short() => ended,
                 ended = rest.keep_saving_commit() => ended,
                 ended = rest.keep_members_current() => ended,
+                ended = rest.keep_checking_progress() => ended,
+                ended = rest.keep_checking_disk() => ended,
             }
         });
         Ok(Self { cluster, tasks })
@@ -60,9 +62,12 @@ impl Journal for Replicated {
 
     async fn commit(&mut self, group: &mut Group) -> anyhow::Result<()> {
         let cluster = &*self.cluster;
-        let Some(me) = cluster.leader_now().filter(|leader| cluster.is_me(leader)) else {
-            cluster.sequencer.refuse(group, &cluster.no_leader());
-            return Ok(());
+        let me = match cluster.as_leader() {
+            Ok(me) => me,
+            Err(error) => {
+                cluster.sequencer.refuse(group, &error);
+                return Ok(());
+            }
         };
         let payload = group.to_payload();
         *cluster.parked.lock() = Some((payload.clone(), std::mem::take(group)));
@@ -71,6 +76,7 @@ impl Journal for Replicated {
                 matches!(written, Err(RaftError::APIError(ClientWriteError::ForwardToLeader(_))))
             }
             () = cluster.given_up_on(&me) => false,
+            () = cluster.uncommitted_for_long() => false,
             // A failed node's view stands still.
             Some(ended) = self.tasks.join_next() => {
                 cluster.abandon_parked(false);
@@ -92,6 +98,14 @@ impl Journal for Replicated {
 }
 
 impl Cluster {
+    /// Followers whose disks hang still answer heartbeats.
+    async fn uncommitted_for_long(&self) {
+        tokio::time::sleep(self.stall_time()).await;
+        if self.parked.lock().is_none() {
+            std::future::pending().await
+        }
+    }
+
     /// Refuses the proposed group, unless the state machine has taken it.
     fn abandon_parked(&self, is_unlogged: bool) {
         let Some((_, mut group)) = self.parked.lock().take() else { return };

@@ -6,18 +6,21 @@
 
 mod barrier;
 mod changes;
-mod chores;
 mod clock;
 mod formation;
 mod journal;
+mod leaving;
 mod net;
 mod probing;
+mod progress;
 mod status;
 mod storage;
 mod types;
+mod upkeep;
 mod view;
 
 use std::{
+    collections::HashMap,
     path::Path,
     sync::{Arc, atomic::AtomicUsize},
     time::Duration,
@@ -25,6 +28,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::sync::{SetOnce, watch};
+use tokio_util::sync::CancellationToken;
 
 use self::{
     barrier::Barrier,
@@ -43,7 +47,7 @@ pub(crate) use self::{
 use crate::{
     clock::Clock,
     config::{AccessConfig, ClusterConfig, DiskConfig},
-    log::Sequencer,
+    log::{Sequencer, random_id},
 };
 
 pub(crate) struct Cluster {
@@ -69,6 +73,9 @@ pub(crate) struct Cluster {
     changing: tokio::sync::Mutex<()>,
     /// Snapshots on their way to other nodes.
     transfers: Arc<AtomicUsize>,
+    /// This process, in the calls that it forwards.
+    pub forwarder: u64,
+    departures: Mutex<HashMap<u64, CancellationToken>>,
 }
 
 impl Cluster {
@@ -80,6 +87,10 @@ impl Cluster {
         wall: Arc<dyn Clock>,
         sequencer: Sequencer,
     ) -> anyhow::Result<(Arc<Self>, Machine)> {
+        anyhow::ensure!(
+            config.nodes.contains_key(&config.node_id),
+            "the cluster's nodes lack this one"
+        );
         let peers = Arc::new(Peers::new(&config, access)?);
         let (log, machine) = storage::open(disk, backup, sequencer.clone())?;
         if let Some(member) = log.member() {
@@ -109,17 +120,24 @@ impl Cluster {
             view: watch::Sender::new(View::new()),
             changing: Default::default(),
             transfers: Arc::default(),
+            forwarder: random_id(),
+            departures: Mutex::default(),
         };
         Ok((Arc::new(cluster), machine))
     }
 
     /// How long a silent leader is believed in. Every other time is a multiple of it.
-    fn lease(&self) -> Duration {
+    fn election_timeout(&self) -> Duration {
         self.config.election_timeout
     }
 
     /// How long a call waits for a leader: time for an election and its repeat.
     pub fn patience(&self) -> Duration {
-        self.lease() * 4
+        self.election_timeout() * 4
+    }
+
+    /// How long a node may make no headway, as under a long command, before it counts as stuck.
+    fn stall_time(&self) -> Duration {
+        self.patience() * 5
     }
 }

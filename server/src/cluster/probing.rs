@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, convert::Infallible};
 
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
-use zset_proto::peer::{ProbeRequest, ProbeResponse};
+use tonic::ConnectError;
+use zset_proto::peer::{ProbeRequest, ProbeResponse, peer_service_client::PeerServiceClient};
 
 use super::{
     Cluster, Lane,
@@ -17,11 +18,14 @@ use crate::clock::{Clock, Millis};
 #[derive(Clone)]
 pub(super) struct Sighting {
     pub said: ProbeResponse,
+    /// Where it was looked for first, and where it was found.
+    pub logged_address: String,
+    pub address: String,
     pub wall_clock: Offsets,
-    cluster_clock: Offsets,
+    cluster_clock: Option<Offsets>,
 }
 
-/// For each member, this one too, its last answer or what is wrong with it.
+/// For each member, this one too, its last answer or why there is none.
 pub(super) type Sightings = BTreeMap<NodeId, Result<Sighting, String>>;
 
 impl Cluster {
@@ -34,9 +38,10 @@ impl Cluster {
             rules: self.config.max_rules,
             version: env!("CARGO_PKG_VERSION").into(),
             applied: *self.applied.borrow(),
-            wall_time: self.clock.wall.now(),
-            cluster_time: self.clock.now(),
             nodes: self.nodes(),
+            problem: self.problem(),
+            wall_time: self.clock.wall.now(),
+            cluster_time: self.clock.is_set().then(|| self.clock.now()),
         }
     }
 
@@ -52,10 +57,7 @@ impl Cluster {
 
     pub(super) async fn keep_probing(&self) -> anyhow::Result<Infallible> {
         loop {
-            let nodes = self.nodes();
-            let probes =
-                nodes.iter().map(async |(id, node)| (*id, self.probe_node(*id, node).await));
-            let sightings: Sightings = join_all(probes).await.into_iter().collect();
+            let sightings = self.probe_all().await;
             self.set_clock(&sightings);
             let before = std::mem::replace(&mut *self.sightings.lock(), sightings.clone());
             for (node, sighting) in sightings {
@@ -65,23 +67,64 @@ impl Cluster {
                     _ => {}
                 }
             }
-            self.peers.retain(|address| nodes.values().any(|node| node.address == address));
-            sleep(if self.clock.is_set() { self.lease() / 2 } else { self.lease() / 10 }).await;
+            let members = self.nodes().into_values().map(|node| node.address);
+            self.peers
+                .retain(&members.chain(self.config.nodes.values().cloned()).collect::<Vec<_>>());
+            sleep(self.election_timeout() / if self.clock.is_set() { 2 } else { 10 }).await;
         }
     }
 
-    pub(super) async fn probe_node(&self, id: NodeId, node: &Node) -> Result<Sighting, String> {
-        if id != self.config.node_id {
-            return self.probe_at(id, node).await;
+    pub(super) async fn probe_all(&self) -> Sightings {
+        let probes =
+            self.nodes().into_iter().map(async |(id, node)| (id, self.find(id, &node).await));
+        join_all(probes).await.into_iter().collect()
+    }
+
+    /// Looks where the log says, and then where `--cluster` says: if a majority has moved, there is
+    /// no leader to record that. The lineage shows whether it is the same node.
+    async fn find(&self, id: NodeId, node: &Node) -> Result<Sighting, String> {
+        let moved = self.config.nodes.get(&id).filter(|listed| **listed != node.address);
+        let is_own = id == self.config.node_id;
+        let own = || self.recognise(id, node, self.clock.steady(), self.introduce());
+        if is_own && moved.is_none() {
+            return own();
         }
-        let asked = self.clock.steady();
-        self.recognise(id, node, asked, self.introduce())
+        let mut found = self.probe(id, node).await;
+        if let (Err(_), Some(address)) = (&found, moved) {
+            let there = self.probe(id, &Node { address: address.clone(), ..node.clone() }).await;
+            found =
+                there.map(|it| Sighting { logged_address: node.address.clone(), ..it }).or(found);
+        }
+        self.peers.divert(&node.address, found.as_ref().map_or(&node.address, |it| &it.address));
+        found.or_else(|problem| if is_own { own() } else { Err(problem) })
     }
 
     /// Goes over the network, even to this node.
-    pub(super) async fn probe_at(&self, id: NodeId, node: &Node) -> Result<Sighting, String> {
-        let asked = self.clock.steady();
-        self.recognise(id, node, asked, self.ask(&node.address).await?)
+    pub(super) async fn probe(&self, id: NodeId, node: &Node) -> Result<Sighting, String> {
+        let (address, asked) = (&node.address, self.clock.steady());
+        let asking = async {
+            PeerServiceClient::new(self.peers.channel_to(address, Lane::Control)?)
+                .probe(ProbeRequest {})
+                .await
+        };
+        match timeout(self.election_timeout(), asking).await {
+            Ok(Ok(said)) => self.recognise(id, node, asked, said.into_inner()),
+            Ok(Err(status)) => {
+                let error = anyhow::Error::new(status);
+                let cause = error.root_cause();
+                let is_absent = error.chain().any(|it| it.is::<ConnectError>())
+                    && cause
+                        .downcast_ref::<std::io::Error>()
+                        .is_some_and(|it| it.kind() != std::io::ErrorKind::InvalidData);
+                let hint = if is_absent {
+                    ""
+                } else {
+                    "; is that its peer port, with the same TLS flags?"
+                };
+                Err(format!("{address} does not answer ({cause}){hint}"))
+            }
+            Err(_) => Err(format!("{address} does not answer in time")),
+        }
     }
 
     /// Fails unless the node that answered is the one that is meant.
@@ -101,33 +144,33 @@ impl Cluster {
             Err("it has lost its data directory: remove it from the cluster, then add it".into())
         } else {
             let wall_clock = self.clock.offsets(said.wall_time, asked);
-            let cluster_clock = self.clock.offsets(said.cluster_time, asked);
-            Ok(Sighting { said, wall_clock, cluster_clock })
-        }
-    }
-
-    async fn ask(&self, address: &str) -> Result<ProbeResponse, String> {
-        let asked = async { self.peers.stub(address, Lane::Control)?.probe(ProbeRequest {}).await };
-        match timeout(self.lease(), asked).await {
-            Ok(Ok(said)) => Ok(said.into_inner()),
-            Ok(Err(status)) => Err(format!(
-                "{address} does not answer: {}",
-                anyhow::Error::new(status).root_cause()
-            )),
-            Err(_) => Err(format!("{address} does not answer in time")),
+            let cluster_clock = said.cluster_time.map(|time| self.clock.offsets(time, asked));
+            Ok(Sighting {
+                said,
+                logged_address: node.address.clone(),
+                address: node.address.clone(),
+                wall_clock,
+                cluster_clock,
+            })
         }
     }
 
     fn set_clock(&self, sightings: &Sightings) {
         let seen = |id: NodeId| sightings.get(&id)?.as_ref().ok();
-        let offsets = match self.raft_leader().filter(|id| *id != self.config.node_id) {
-            Some(leader) => seen(leader).map(|leader| leader.cluster_clock.clone()),
-            None => {
-                let voters: Vec<_> = self.membership().voter_ids().collect();
-                let clocks = voters.iter().filter_map(|id| Some(seen(*id)?.wall_clock.clone()));
-                median(&clocks.collect::<Vec<_>>(), voters.len())
-            }
-        };
-        offsets.inspect(|offsets| self.clock.correct(offsets));
+        let leader = self.raft_leader().filter(|id| *id != self.config.node_id);
+        if let Some(leaders) = leader.and_then(|id| seen(id)?.cluster_clock.as_ref()) {
+            return self.clock.correct(leaders);
+        }
+        let voters: Vec<_> = self.membership().voter_ids().collect();
+        let walls = voters.iter().filter_map(|id| Some(seen(*id)?.wall_clock.clone()));
+        let Some(median) = median(&walls.collect::<Vec<_>>(), voters.len()) else { return };
+        if !self.clock.is_set() {
+            // Where clocks disagree and no node has kept the time, the earliest lets nothing expire
+            // too soon.
+            let running = voters.iter().filter_map(|id| seen(*id)?.cluster_clock.clone());
+            let earliest = *median.start()..=*median.start();
+            self.clock.correct(&running.min_by_key(|it| *it.start()).unwrap_or(earliest));
+        }
+        self.clock.correct(&median);
     }
 }

@@ -3,67 +3,103 @@
 use openraft::async_runtime::WatchReceiver;
 use zset_proto::v1::{ClusterInfo, NodeInfo};
 
-use super::Cluster;
+use super::{
+    Cluster,
+    probing::{Sighting, Sightings},
+    progress::Progress,
+};
 use crate::{error::Error, store::args::wire_duration};
 
 impl Cluster {
     /// Why this node should get no calls. A passing election is no such reason.
     pub fn problem(&self) -> Option<String> {
-        if self.leader_now().is_some()
-            || !self.is_long_leaderless() && self.view.borrow().has_caught_up
+        let (own, progress) = (self.config.node_id, self.view.borrow().progress);
+        if self.disk_hangs() {
+            Some(format!("the disk of node {own} hangs"))
+        } else if self.is_long_leaderless()
+            || progress == Progress::Starting && self.leader_now().is_none()
         {
-            return (!self.view.borrow().has_caught_up).then(|| "this node is catching up".into());
+            Some(self.why_leaderless())
+        } else {
+            (progress != Progress::Current).then(|| format!("node {own} is catching up"))
         }
-        Some(self.why_leaderless())
     }
 
     pub fn no_leader(&self) -> Error {
-        match self.leader_now() {
-            Some(leader) => Error::no_leader(format_args!(
-                "node {} was the leader, but did not take the call",
-                leader.id
-            )),
-            None => Error::no_leader(self.why_leaderless()),
-        }
+        Error::no_leader(self.problem().unwrap_or_else(|| match self.leader_now() {
+            Some(leader) => format!(
+                "node {} cannot keep up with the leader, node {}, or reach it",
+                self.config.node_id, leader.id
+            ),
+            None => self.why_leaderless(),
+        }))
     }
 
     fn why_leaderless(&self) -> String {
+        let (own, members) = (self.config.node_id, self.membership());
+        let listed = &self.config.nodes[&own];
         if self.raft.get().is_none() {
             return self.awaited.lock().clone();
-        }
-        let (own, voters) = (self.config.node_id, Vec::from_iter(self.membership().voter_ids()));
-        let (applied, sightings) = (*self.applied.borrow(), self.sightings.lock());
-        let mut answers = sightings.values().flatten().map(|sighting| &sighting.said);
-        if answers.any(|said| said.applied >= applied && !said.nodes.contains_key(&own)) {
+        } else if self.view.borrow().is_disowned {
             return format!("node {own} is not a member of the cluster");
         }
-        let there = voters.iter().filter(|id| sightings.get(id).is_some_and(Result::is_ok)).count();
-        format!("node {own} has no leader, and reaches {there} of {} voters", voters.len())
+        let sightings = self.sightings.lock();
+        let there = members.voter_ids().filter(|id| sightings.get(id).is_some_and(Result::is_ok));
+        let moved = members.get_node(&own).filter(|node| node.address != *listed).map(|node| {
+            format!(". The others know it at {}: if it has moved, run `zset-cli cluster add {own} {listed}`", node.address)
+        });
+        let (there, voters) = (there.count(), members.voter_ids().count());
+        format!(
+            "node {own} has no leader, and reaches {there} of {voters} voters{}",
+            moved.unwrap_or_default()
+        )
     }
 
+    /// With what the others last said, which is soon enough for metrics.
     pub fn info(&self) -> ClusterInfo {
-        let (voters, sightings) =
-            (Vec::from_iter(self.membership().voter_ids()), self.sightings.lock().clone());
+        let sightings = self.sightings.lock().clone();
+        self.describe(&sightings)
+    }
+
+    /// Asks the others first, as an operator may act on it by stopping a node.
+    pub async fn fresh_info(&self) -> ClusterInfo {
+        self.describe(&self.probe_all().await)
+    }
+
+    fn describe(&self, sightings: &Sightings) -> ClusterInfo {
+        let (voters, rules) = (Vec::from_iter(self.membership().voter_ids()), self.rules());
         let nodes = self.nodes().into_iter().map(|(id, node)| {
+            let is_voter = voters.contains(&id);
             let mut info = NodeInfo {
                 id: Some(id as i64),
                 peer_address: Some(node.address),
-                voter: Some(voters.contains(&id)),
+                voter: Some(is_voter),
                 ..NodeInfo::default()
             };
-            match sightings.get(&id) {
-                Some(Ok(sighting)) => {
-                    let is_own = id == self.config.node_id;
-                    let applied =
-                        if is_own { *self.applied.borrow() } else { sighting.said.applied };
-                    info.applied_entry = Some(applied as i64);
-                    info.version = Some(sighting.said.version.clone());
-                    info.clock_ahead =
-                        Some(wire_duration(self.clock.lead_of(&sighting.wall_clock)));
+            info.problem = match sightings.get(&id) {
+                Some(Ok(Sighting { said, wall_clock, .. })) => {
+                    info.applied_entry = Some(said.applied as i64);
+                    info.version = Some(said.version.clone());
+                    info.clock_ahead = Some(wire_duration(self.clock.lead_of(wall_clock)));
+                    if voters.is_empty() {
+                        None
+                    } else if !is_voter {
+                        Some(
+                            "it has no vote yet; if no `cluster add` is under way, run that again"
+                                .into(),
+                        )
+                    } else if said.rules < rules {
+                        Some(format!(
+                            "it keeps to rules {}, but the cluster already uses {rules}",
+                            said.rules
+                        ))
+                    } else {
+                        said.problem.clone()
+                    }
                 }
-                Some(Err(problem)) => info.problem = Some(problem.clone()),
-                None => info.problem = Some("it is being asked".into()),
-            }
+                Some(Err(problem)) => Some(problem.clone()),
+                None => Some("it is being asked".into()),
+            };
             info
         });
         ClusterInfo {
@@ -72,7 +108,7 @@ impl Cluster {
             leader_id: self.leader_now().map(|leader| leader.id as i64),
             term: self.raft.get().map(|raft| raft.metrics().borrow_watched().current_term as i64),
             problem: self.problem(),
-            rules_version: Some(self.rules().into()).filter(|rules| *rules > 0),
+            rules_version: Some(rules.into()).filter(|rules| *rules > 0),
             nodes: nodes.collect(),
         }
     }

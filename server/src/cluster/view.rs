@@ -9,6 +9,8 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     Cluster, Leader,
+    probing::Sighting,
+    progress::Progress,
     types::{NodeId, StoredMembership},
 };
 use crate::error::{Error, Result};
@@ -22,15 +24,22 @@ pub(super) struct View {
     leader: Result<Leader, Instant>,
     /// Whether the members include this node, with this directory.
     pub is_member: bool,
+    /// Whether another node says otherwise. One that is removed never gets the last entry.
+    pub is_disowned: bool,
     /// The newest rules that every member understands.
     pub rules: u32,
-    /// Whether this node has been up to date at any time since it started.
-    pub has_caught_up: bool,
+    pub progress: Progress,
 }
 
 impl View {
     pub fn new() -> Self {
-        Self { leader: Err(Instant::now()), is_member: false, rules: 0, has_caught_up: false }
+        Self {
+            leader: Err(Instant::now()),
+            is_member: false,
+            is_disowned: false,
+            rules: 0,
+            progress: Progress::Starting,
+        }
     }
 }
 
@@ -47,13 +56,18 @@ impl Cluster {
         self.view.borrow().leader.as_ref().is_ok_and(|leader| self.is_me(leader))
     }
 
+    pub(super) fn as_leader(&self) -> Result<Leader> {
+        self.leader_now().filter(|leader| self.is_me(leader)).ok_or_else(|| self.no_leader())
+    }
+
     pub fn ensure_leading(&self) -> Result<()> {
         if self.is_leading() { Ok(()) } else { Err(self.no_leader()) }
     }
 
     /// A node that is no member has no data to speak of, not even stale.
     pub fn ensure_member(&self) -> Result<()> {
-        if self.view.borrow().is_member { Ok(()) } else { Err(self.no_leader()) }
+        let View { is_member, is_disowned, .. } = *self.view.borrow();
+        if is_member && !is_disowned { Ok(()) } else { Err(self.no_leader()) }
     }
 
     pub fn rules(&self) -> u32 {
@@ -74,14 +88,18 @@ impl Cluster {
         }
     }
 
-    /// Ends with the error for a call once there has been no leader for longer than an election.
-    pub async fn leaderless(&self) -> Error {
-        loop {
-            match self.leader().await {
-                Ok(leader) => self.replaced(&leader).await,
-                Err(error) => return error,
-            }
+    /// Ends with the error for a call once this node is stuck, or has had no leader for longer than
+    /// an election.
+    pub async fn cut_off(&self) -> Error {
+        while let Ok(leader) = self.leader().await
+            && self.view.borrow().progress != Progress::Stuck
+        {
+            let has_changed = |view: &View| {
+                view.leader.as_ref() != Ok(&leader) || view.progress == Progress::Stuck
+            };
+            _ = self.view.subscribe().wait_for(has_changed).await;
         }
+        self.no_leader()
     }
 
     /// Ends when an answer from `leader` is no longer worth waiting for. One that has only handed
@@ -89,7 +107,7 @@ impl Cluster {
     pub async fn given_up_on(&self, leader: &Leader) {
         loop {
             self.replaced(leader).await;
-            sleep(self.lease()).await;
+            sleep(self.election_timeout()).await;
             if self.leader_now().as_ref() != Some(leader) {
                 return;
             }
@@ -115,13 +133,23 @@ impl Cluster {
         let metrics = self.raft.get()?.metrics();
         let metrics = metrics.borrow_watched();
         let heard = match metrics.state {
+            // Until it has applied all that its predecessors did, it could deny a retried write.
+            ServerState::Leader
+                if metrics
+                    .last_applied
+                    .is_none_or(|it| it.leader_id.term < metrics.current_term) =>
+            {
+                None
+            }
             ServerState::Leader if metrics.membership_config.voter_ids().eq([metrics.id]) => {
                 return Some(metrics.id);
             }
             ServerState::Leader => metrics.last_quorum_acked,
             _ => metrics.last_leader_contact,
         };
-        metrics.current_leader.filter(|_| heard.is_some_and(|at| at.elapsed() < self.lease()))
+        metrics
+            .current_leader
+            .filter(|_| heard.is_some_and(|at| at.elapsed() < self.election_timeout()))
     }
 
     /// Ends with an error when openraft stops, which it does if the disk fails.
@@ -148,9 +176,14 @@ impl Cluster {
         let is_member =
             members.get_node(&own).is_some_and(|it| it.lineage == self.log.files.lineage);
         let rules = members.nodes().map(|(_, node)| node.rules).min().unwrap_or(0);
+        let applied = *self.applied.borrow();
+        let is_disowned =
+            self.sightings.lock().values().flatten().any(|Sighting { said, .. }| {
+                said.cluster_id != 0 && said.applied >= applied && !said.nodes.contains_key(&own)
+            });
         self.view.send_if_modified(|view| {
             match (view.leader.as_ref().ok().map(|it| it.id), leader.as_ref().map(|it| it.id)) {
-                (Some(_), None) => tracing::warn!("there is no leader"),
+                (Some(leader), None) => tracing::info!(leader, "the leader is gone"),
                 (old, Some(leader)) if old != Some(leader) => {
                     tracing::info!(leader, "there is a new leader")
                 }
@@ -158,7 +191,7 @@ impl Cluster {
             }
             let leader =
                 leader.ok_or(view.leader.as_ref().err().copied().unwrap_or_else(Instant::now));
-            let seen = View { leader, is_member, rules, ..*view };
+            let seen = View { leader, is_member, is_disowned, rules, ..*view };
             std::mem::replace(view, seen.clone()) != seen
         });
     }

@@ -56,7 +56,10 @@ impl Sequencer {
                 return Err(io::Error::other(explain(Path::new(&entry), fault, "")));
             }
             Err(ReplayError::Crashed) => {
-                tracing::error!(index, "this entry crashes the server, which is a bug in zset");
+                tracing::error!(
+                    "entry {index} crashes every node, which is a bug in zset. To go on without it as \
+                     a single server, run `zset-server repair --leave-cluster --skip-entry {index}`"
+                );
                 std::process::abort();
             }
         }

@@ -4,7 +4,7 @@ use zset_proto::v1::{Command, command::Kind};
 
 use crate::{
     error::{Error, Result},
-    store::Token,
+    store::IdempotencyToken,
 };
 
 /// The commands stay where they were decoded, as they are large to move.
@@ -14,7 +14,7 @@ pub(crate) struct Batch {
     commands: Vec<Command>,
     refusals: Vec<Error>,
     /// By rising position.
-    tokens: Vec<(usize, Token)>,
+    tokens: Vec<(usize, IdempotencyToken)>,
 }
 
 impl Batch {
@@ -22,7 +22,7 @@ impl Batch {
     pub fn new(
         mut commands: Vec<Command>,
         refusals: Vec<(usize, Error)>,
-        tokens: Vec<(usize, Token)>,
+        tokens: Vec<(usize, IdempotencyToken)>,
     ) -> Self {
         refusals.iter().for_each(|(position, _)| commands[*position].kind = None);
         Self { commands, refusals: refusals.into_iter().map(|(_, error)| error).collect(), tokens }
@@ -38,13 +38,13 @@ impl Batch {
     }
 
     /// The same, each with its token.
-    pub fn with_tokens(&self) -> impl Iterator<Item = (&Kind, Option<&Token>)> {
+    pub fn with_tokens(&self) -> impl Iterator<Item = (&Kind, Option<&IdempotencyToken>)> {
         let commands = self.commands.iter().enumerate();
         commands.filter_map(|(position, it)| Some((it.kind.as_ref()?, self.token(position))))
     }
 
     #[inline]
-    pub fn token(&self, position: usize) -> Option<&Token> {
+    pub fn token(&self, position: usize) -> Option<&IdempotencyToken> {
         let found = self.tokens.binary_search_by_key(&position, |(position, _)| *position);
         found.ok().map(|found| &self.tokens[found].1)
     }

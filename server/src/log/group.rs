@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    store::{Applier, Prepared, Stamp, Store, Token, is_write, keys_of, output::Output},
+    store::{Applier, IdempotencyToken, Prepared, Stamp, Store, is_write, keys_of, output::Output},
 };
 
 /// What a member of a long command weighs in the log, for the time that it takes to replay.
@@ -28,7 +28,7 @@ pub(crate) struct Group {
 pub(super) struct Pop {
     pub waiter: WaiterId,
     pub command: Kind,
-    pub token: Option<Token>,
+    pub token: Option<IdempotencyToken>,
 }
 
 pub(super) struct Submission {

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    store::{Store, Token, keys_of, output::Output},
+    store::{IdempotencyToken, Store, keys_of, output::Output},
     work,
 };
 
@@ -94,7 +94,7 @@ impl Sequencer {
     pub async fn wait(
         &self,
         pop: Kind,
-        token: Option<Token>,
+        token: Option<IdempotencyToken>,
         give_up: impl Future<Output = ()>,
     ) -> Result<Reply> {
         let (sender, mut reply) = oneshot::channel();

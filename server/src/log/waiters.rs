@@ -15,7 +15,9 @@ use super::group::Pop;
 use crate::{
     clock::Millis,
     error::{Error, Result},
-    store::{self, Store, Supply, Token, TokenId, found_nothing, keys_of, output::Output},
+    store::{
+        self, IdempotencyToken, Store, Supply, TokenId, found_nothing, keys_of, output::Output,
+    },
 };
 
 /// Rises with the time of arrival.
@@ -31,7 +33,7 @@ enum State {
 
 struct Waiter {
     command: Kind,
-    token: Option<Token>,
+    token: Option<IdempotencyToken>,
     reply: oneshot::Sender<Result<Reply>>,
     state: State,
     /// Its time ran out during a try, whose result it gets whatever it is.
@@ -68,7 +70,7 @@ impl Waiters {
     pub fn add(
         &mut self,
         command: Kind,
-        token: Option<Token>,
+        token: Option<IdempotencyToken>,
         reply: oneshot::Sender<Result<Reply>>,
     ) -> WaiterId {
         let id = self.next_id;
@@ -76,6 +78,10 @@ impl Waiters {
         if let Some(token) = &token {
             // The first call may be dead, and would take the member while its retry waits on.
             if let Some(&earlier) = self.by_token.get(&token.id) {
+                if self.all[&earlier].token.is_some_and(|it| it.fingerprint != token.fingerprint) {
+                    _ = reply.send(Err(Error::idempotency_key_reused()));
+                    return id;
+                }
                 let message =
                     "a later call with the same idempotency key has taken this one's place";
                 self.answer(earlier, Err(Error::new(Reason::OutcomeUnknown, message)));

@@ -64,7 +64,7 @@ fn render(router: &Router) -> prometheus::Result<String> {
 fn gauges(info: InfoResponse) -> [(&'static str, &'static str, Option<i64>); 21] {
     let (disk, cluster) = (info.disk.unwrap_or_default(), info.cluster.as_ref());
     let own = cluster.and_then(|it| it.nodes.iter().find(|node| node.id == it.node_id));
-    let missing = cluster.map(|it| it.nodes.iter().filter(|node| node.problem.is_some()).count());
+    let unfit = cluster.map(|it| it.nodes.iter().filter(|node| node.problem.is_some()).count());
     [
         ("uptime_seconds", "Time since the start", info.uptime.map(|uptime| uptime.seconds)),
         ("keys", "Keys", info.keys),
@@ -95,9 +95,9 @@ fn gauges(info: InfoResponse) -> [(&'static str, &'static str, Option<i64>); 21]
             own.and_then(|it| it.applied_entry),
         ),
         (
-            "cluster_missing_nodes",
-            "Members that this node does not reach",
-            missing.map(|it| it as i64),
+            "cluster_unfit_nodes",
+            "Members that do not answer, or have a problem",
+            unfit.map(|it| it as i64),
         ),
     ]
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use prost::Message;
 use zset_proto::{Reason, v1::*};
 
@@ -35,9 +36,10 @@ impl Call {
         }))
     }
 
-    pub(super) fn info(&self) -> Result<InfoResponse> {
+    pub(super) async fn info(&self) -> Result<InfoResponse> {
         self.grant.check_admin()?;
-        Ok(self.executor.info())
+        let cluster = OptionFuture::from(self.executor.cluster.as_deref().map(Cluster::fresh_info));
+        Ok(InfoResponse { cluster: cluster.await, ..self.executor.info() })
     }
 
     pub(super) async fn digest(&self) -> Result<DigestResponse> {

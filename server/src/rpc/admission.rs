@@ -8,7 +8,7 @@ use crate::{
     access::Grant,
     error::{Error, Result},
     log::TOKEN_RULES,
-    store::{self, Forecast, Growth, Token},
+    store::{self, Forecast, Growth, IdempotencyToken},
 };
 
 /// A store whose inputs may gain this much from the commands before it waits until those have run:
@@ -28,7 +28,7 @@ pub(super) struct Admission<'a> {
     /// Whether the last command should start a batch of its own.
     pub must_wait: bool,
     /// The last command's, if it is a write with an idempotency key.
-    pub token: Option<Token>,
+    pub token: Option<IdempotencyToken>,
 }
 
 impl<'a> Admission<'a> {
@@ -74,7 +74,7 @@ impl<'a> Admission<'a> {
             let message = "idempotency keys need every node upgraded, and without --max-rules";
             return Err(Error::new(Reason::UpgradePending, message));
         }
-        let token = self.token.insert(Token::new(idempotency_key, command));
+        let token = self.token.insert(IdempotencyToken::new(idempotency_key, command));
         if store.receipts().contains(token) {
             return Ok(false);
         } else if store.receipts().bytes() > capacity.memory.max_bytes / RECEIPT_SHARE {

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
+use tokio::time;
 use zset_proto::{
     Response,
     v1::{command::Kind, *},
@@ -10,7 +12,7 @@ use zset_proto::{
 use super::{admission::Admission, call::Call, reading::Consistency};
 use crate::{
     error::{Error, Result},
-    store::{Token, args},
+    store::{IdempotencyToken, args},
 };
 
 type Timeout = Option<prost_types::Duration>;
@@ -66,7 +68,7 @@ impl Call {
         let token = {
             let mut admission = Admission::new(executor, &self.grant);
             admission.admit(Some(&command), &self.idempotency_key)?;
-            admission.token.map(|token| Token { waits: true, ..token })
+            admission.token.map(|token| IdempotencyToken { waits: true, ..token })
         };
         let timeout = args::delay("timeout", timeout)?
             .map(|time| Duration::from_millis(time.unsigned_abs()).saturating_sub(self.waited));
@@ -75,18 +77,19 @@ impl Call {
         let started = Instant::now();
         // An empty reply rests on a look at the data, which a deposed leader must not trust.
         executor.catch_up(Consistency::Linearizable).await?;
-        let give_up = executor.stopping.run_until_cancelled(async {
+        let give_up = async {
             match patience {
                 Some(Duration::ZERO) => {}
                 Some(patience) => {
-                    tokio::time::sleep(patience.saturating_sub(started.elapsed())).await
+                    _ = time::timeout(patience.saturating_sub(started.elapsed()), self.stopping())
+                        .await
                 }
-                None => std::future::pending().await,
+                None => self.stopping().await,
             }
-        });
-        let reply = executor.sequencer.wait(command, token, async { _ = give_up.await }).await?;
+        };
+        let reply = executor.sequencer.wait(command, token, give_up).await?;
         match R::from_reply(reply).expect("a command is answered in kind") {
-            empty if empty == R::default() && executor.stopping.is_cancelled() => {
+            empty if empty == R::default() && self.stopping().now_or_never().is_some() => {
                 Err(Error::shutting_down())
             }
             response => Ok(response),

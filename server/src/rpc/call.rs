@@ -3,11 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use hyper::HeaderMap;
+use tokio_util::sync::CancellationToken;
 use zset_proto::{CONSISTENCY_HEADER, IDEMPOTENCY_HEADER, peer::Forwarded};
 
 use super::{Executor, reading::Consistency};
 use crate::{
     access::Grant,
+    cluster::Cluster,
     error::{Error, Result},
 };
 
@@ -22,8 +24,15 @@ pub(super) struct Call {
     /// Empty for none.
     pub idempotency_key: String,
     pub consistency: Consistency,
-    /// If another node has passed the call on: how many commands of its pipeline it has answered.
-    pub passed_on: Option<usize>,
+    pub forwarder: Option<Forwarder>,
+}
+
+/// The node through which a call has come.
+#[derive(Clone)]
+pub(super) struct Forwarder {
+    /// How many commands of the pipeline it has answered already.
+    pub answered: usize,
+    departure: CancellationToken,
 }
 
 impl Call {
@@ -59,7 +68,7 @@ impl Call {
             waited: Duration::ZERO,
             idempotency_key,
             consistency,
-            passed_on: None,
+            forwarder: None,
         })
     }
 
@@ -68,6 +77,8 @@ impl Call {
         forwarded: Forwarded,
         timeout: Option<Duration>,
     ) -> Self {
+        let cluster = executor.cluster.as_ref();
+        let departure = cluster.map(|it| it.departure_of(forwarded.forwarder)).unwrap_or_default();
         Self {
             executor,
             grant: Arc::new(Grant::from(&forwarded)),
@@ -75,16 +86,31 @@ impl Call {
             waited: Duration::from_millis(forwarded.waited_millis),
             idempotency_key: forwarded.idempotency_key,
             consistency: Consistency::Linearizable,
-            passed_on: Some(forwarded.answered as usize),
+            forwarder: Some(Forwarder { answered: forwarded.answered as usize, departure }),
         }
     }
 
-    pub fn to_forwarded(&self, answered: usize) -> Forwarded {
+    pub fn to_forwarded(&self, cluster: &Cluster, answered: usize) -> Forwarded {
         Forwarded {
             idempotency_key: self.idempotency_key.clone(),
             waited_millis: self.waited.as_millis() as u64,
             answered: answered as u64,
+            forwarder: cluster.forwarder,
             ..Forwarded::from(&*self.grant)
+        }
+    }
+
+    /// The cluster, unless the call has been forwarded: it never goes further.
+    pub fn forwardable_in(&self) -> Option<&Arc<Cluster>> {
+        self.executor.cluster.as_ref().filter(|_| self.forwarder.is_none())
+    }
+
+    /// Ends when this server stops, or the node through which the call has come.
+    pub async fn stopping(&self) {
+        let own = &self.executor.stopping;
+        match &self.forwarder {
+            Some(forwarder) => _ = own.run_until_cancelled(forwarder.departure.cancelled()).await,
+            None => own.cancelled().await,
         }
     }
 

@@ -129,7 +129,7 @@ impl Method {
             }
             Self::ZWatch => ("ZWatch", call.with(request, |it| call.watch(it)).boxed()),
             Self::Backup => ("Backup", call.backup().boxed()),
-            Self::Info => ("Info", async { encoded(call.info()) }.boxed()),
+            Self::Info => ("Info", call.info().map(encoded).boxed()),
             Self::Digest => ("Digest", call.digest().map(encoded).boxed()),
             Self::AddNode => {
                 ("AddNode", call.with(request, |it| call.add_node(it).map(encoded)).boxed())

@@ -13,6 +13,7 @@ mod outbox;
 mod pipeline;
 mod purging;
 mod reading;
+mod relay;
 mod router;
 mod watch;
 

@@ -75,7 +75,7 @@ impl Router {
         within(timeout, Box::pin(self.answer(request, is_modest, timeout))).await
     }
 
-    /// A call that another node has passed on, after it has checked who made it.
+    /// A call that another node has forwarded, after it has checked who made it.
     pub async fn call_forwarded(
         self: Arc<Self>,
         request: Request<Body>,
@@ -150,7 +150,7 @@ where
     match method {
         None => Box::pin(grpc.streaming(Once(Some(call)), request)).await,
         Some(method) => {
-            let path = call.home().and_then(|_| request.uri().path_and_query().cloned());
+            let path = call.forwardable_in().and_then(|_| request.uri().path_and_query().cloned());
             grpc.server_streaming(Once(Some((method, call, path))), request).await
         }
     }
@@ -169,7 +169,7 @@ impl ServerStreamingService<Bytes> for Once<(Method, Call, Option<PathAndQuery>)
     fn call(&mut self, request: tonic::Request<Bytes>) -> Self::Future {
         let ((method, call, path), request) =
             (self.0.take().expect("called once"), request.into_inner());
-        match call.home().cloned().zip(path) {
+        match call.forwardable_in().cloned().zip(path) {
             None => Box::pin(async move { Ok(method.answer(call, request).await?.into()) }),
             Some((cluster, path)) => Box::pin(async move {
                 Ok(call.answer_anywhere(&cluster, method, path, request).await?.into())
@@ -203,5 +203,6 @@ fn timeout_of(headers: &HeaderMap) -> Option<Duration> {
         "n" => Duration::from_nanos(1),
         _ => return None,
     };
-    unit.checked_mul(amount.parse().ok()?)
+    // gRPC allows eight digits, and tonic panics when asked to send more.
+    unit.checked_mul(amount.parse().ok().filter(|amount| *amount < 100_000_000)?)
 }

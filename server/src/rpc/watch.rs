@@ -86,7 +86,7 @@ impl Watch {
                 // Silence would pass for a range that does not change.
                 Some(cluster) => tokio::select! {
                     () = self.changes.next() => {}
-                    error = cluster.leaderless() => return Err(error),
+                    error = cluster.cut_off() => return Err(error),
                 },
             }
             // The write that it follows has been applied here, so there is nothing to ask the leader.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use zset_proto::v1::{Reply, command::Kind};
 
 use super::{
-    MEMBERS_A_PURGE, Prepared, Store, Token,
+    IdempotencyToken, MEMBERS_A_PURGE, Prepared, Store,
     commands::{Handler, handler},
     found_nothing, keys_of,
     keyspace::{Keyspace, Scope},
@@ -41,7 +41,7 @@ impl Applier<'_> {
     pub fn apply(
         &mut self,
         command: &Kind,
-        token: Option<&Token>,
+        token: Option<&IdempotencyToken>,
         prepared: Option<Prepared>,
     ) -> Result<Output> {
         match token {
@@ -53,7 +53,7 @@ impl Applier<'_> {
     fn run_once(
         &mut self,
         command: &Kind,
-        token: &Token,
+        token: &IdempotencyToken,
         prepared: Option<Prepared>,
     ) -> Result<Reply> {
         if let Some(first) = self.keyspace.receipts.find(token) {

@@ -30,7 +30,7 @@ pub(crate) use self::{
     },
     forecast::{Forecast, Growth, growth_of},
     keyspace::{Capture, Frozen, Note, Type, Value, set_score},
-    receipts::{Receipts, Token, TokenId},
+    receipts::{IdempotencyToken, Receipts, TokenId},
 };
 use self::{
     commands::{Handler, handler},

@@ -8,7 +8,7 @@ use prost::Message;
 use ring::digest::{Context, SHA256};
 use zset_engine::{Entry, Score, SortedSet, View, ZiplistLimits};
 use zset_proto::{
-    IDEMPOTENCY_WINDOW, Reason,
+    IDEMPOTENCY_WINDOW,
     v1::{Reply, command::Kind, reply},
 };
 
@@ -29,7 +29,7 @@ pub(crate) type TokenId = [u8; 16];
 
 /// What the log holds of an idempotency key.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Token {
+pub(crate) struct IdempotencyToken {
     /// Of the idempotency key and the command's first key, so that callers who are confined to
     /// different prefixes cannot get in each other's way.
     pub id: TokenId,
@@ -39,7 +39,7 @@ pub(crate) struct Token {
     pub waits: bool,
 }
 
-impl Token {
+impl IdempotencyToken {
     pub fn new(idempotency_key: &str, command: &Kind) -> Self {
         let first_key = keys_of(command).first().copied().unwrap_or_default();
         let length = idempotency_key.len() as u64;
@@ -86,7 +86,7 @@ impl Receipts {
         self.bytes.load(Relaxed)
     }
 
-    pub fn contains(&self, token: &Token) -> bool {
+    pub fn contains(&self, token: &IdempotencyToken) -> bool {
         self.tables.lock().deadlines.score(&token.id).is_some()
     }
 
@@ -95,12 +95,11 @@ impl Receipts {
     }
 
     /// The first result, if this is a retry.
-    pub(super) fn find(&self, token: &Token) -> Option<Result<Reply>> {
+    pub(super) fn find(&self, token: &IdempotencyToken) -> Option<Result<Reply>> {
         let tables = self.tables.lock();
         let receipt = &tables.replies.at(tables.rank_of(&token.id)?).member[token.id.len()..];
         let Some(reply) = receipt.strip_prefix(&token.fingerprint) else {
-            let message = "this idempotency key was used for another command on the same key";
-            return Some(Err(Error::new(Reason::IdempotencyKeyReused, message)));
+            return Some(Err(Error::idempotency_key_reused()));
         };
         Some(match Reply::decode(reply).unwrap_or_default() {
             Reply { kind: Some(reply::Kind::Error(error)) } => Err(error.into()),
@@ -108,7 +107,7 @@ impl Receipts {
         })
     }
 
-    pub(super) fn keep(&self, token: &Token, reply: &Reply, now: Millis) {
+    pub(super) fn keep(&self, token: &IdempotencyToken, reply: &Reply, now: Millis) {
         let mut receipt = [&token.id[..], &token.fingerprint].concat();
         reply.encode_raw(&mut receipt);
         self.restore_reply(&receipt);

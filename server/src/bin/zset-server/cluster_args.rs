@@ -44,7 +44,7 @@ pub struct ClusterArgs {
 
     /// Keep the cluster to this version of the rules for commands, so that an upgrade can be undone
     #[arg(long, env = "ZSET_MAX_RULES", value_name = "VERSION", default_value_t = RULES_VERSION)]
-    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(RULES_VERSION)))]
+    #[arg(requires = "cluster", value_parser = value_parser!(u32).range(1..=i64::from(RULES_VERSION)))]
     max_rules: u32,
 }
 

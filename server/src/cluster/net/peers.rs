@@ -39,18 +39,35 @@ pub(crate) struct Peers {
     /// For connecting, and for the answer to a ping.
     timeout: Duration,
     channels: Mutex<HashMap<(String, Lane), Channel>>,
+    /// For a node's address in the log, where it is now.
+    diversions: Mutex<HashMap<String, String>>,
 }
 
 impl Peers {
     pub fn new(config: &ClusterConfig, access: &AccessConfig) -> anyhow::Result<Self> {
         let (tls, timeout) = (PeerTls::load(config, access)?, config.election_timeout * 4);
-        let peers = Self { cluster_id: SetOnce::new(), tls, timeout, channels: Mutex::default() };
+        let peers = Self {
+            cluster_id: SetOnce::new(),
+            tls,
+            timeout,
+            channels: Mutex::default(),
+            diversions: Mutex::default(),
+        };
         peers.server()?;
         Ok(peers)
     }
 
-    /// It connects on first use, and again after a failure.
+    /// To the node that the log has at `address`.
     pub fn channel(&self, address: &str, lane: Lane) -> Result<Channel, Status> {
+        self.channel_to(self.diversions.lock().get(address).map_or(address, String::as_str), lane)
+    }
+
+    pub fn divert(&self, from: &str, to: &str) {
+        self.diversions.lock().insert(from.into(), to.into());
+    }
+
+    /// It connects on first use, and again after a failure.
+    pub fn channel_to(&self, address: &str, lane: Lane) -> Result<Channel, Status> {
         let (mut channels, key) = (self.channels.lock(), (address.to_owned(), lane));
         if let Some(channel) = channels.get(&key) {
             return Ok(channel.clone());
@@ -64,8 +81,9 @@ impl Peers {
     }
 
     /// Closes the connections to former members.
-    pub fn retain(&self, is_member: impl Fn(&str) -> bool) {
-        self.channels.lock().retain(|(address, _), _| is_member(address));
+    pub fn retain(&self, addresses: &[String]) {
+        self.diversions.lock().retain(|address, _| addresses.contains(address));
+        self.channels.lock().retain(|(address, _), _| addresses.contains(address));
     }
 
     /// Puts `message` into an envelope for one node.

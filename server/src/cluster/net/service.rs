@@ -28,7 +28,7 @@ use crate::{
 
 const PROBE_PATH: &str = "/zset.peer.v1.PeerService/Probe";
 
-/// `answer` takes the clients' calls that other nodes pass on.
+/// `answer` takes the clients' calls that other nodes forward.
 pub(crate) fn serve_peers<A, F>(
     cluster: Arc<Cluster>,
     answer: A,
@@ -167,6 +167,14 @@ impl PeerService for Cluster {
             .map_err(failed)?
             .map_err(failed)?;
         Ok(HandOverResponse {}.into())
+    }
+
+    async fn leave(
+        &self,
+        request: Request<LeaveRequest>,
+    ) -> Result<Response<LeaveResponse>, Status> {
+        self.departure_of(request.into_inner().forwarder).cancel();
+        Ok(LeaveResponse {}.into())
     }
 
     async fn read_index(

@@ -7,6 +7,7 @@ use std::{
     io,
     ops::{Bound, Range, RangeBounds},
     sync::Arc,
+    time::Duration,
 };
 
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
@@ -85,6 +86,10 @@ impl LogStore {
 
     pub fn last(&self) -> Option<LogId> {
         self.state.lock().last
+    }
+
+    pub fn busy_for(&self) -> Duration {
+        self.disk.busy_for()
     }
 
     pub fn member(&self) -> Option<Member> {

@@ -88,6 +88,10 @@ impl RaftStateMachine<Types> for Machine {
                 EntryPayload::Normal(payload) => self.apply_writes(&payload.0, index)?,
                 EntryPayload::Blank => self.sequencer.skip_to(index),
                 EntryPayload::Membership(membership) => {
+                    let nodes = Vec::from_iter(
+                        membership.nodes().map(|(id, it)| format!("{id}={}", it.address)),
+                    );
+                    tracing::info!(index, nodes = nodes.join(","), voters = ?membership.get_joint_config(), "members");
                     self.position.last_membership =
                         StoredMembership::new(Some(entry.log_id), membership);
                     self.sequencer.skip_to(index);

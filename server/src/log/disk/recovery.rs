@@ -60,6 +60,8 @@ pub(super) fn replaying(store: &Store) -> impl FnMut(Seen) -> Result<(), ReplayE
     |seen| replay(store, seen.payload, seen.offset).map(drop)
 }
 
+pub(super) const REPLACE_NODE: &str = "No file was changed. Replace this node: remove it from the \
+                                       cluster, empty its directory and add it again.";
 /// Without its vote, a node could give a second one.
 const LOST_MEMBER_FILE: &str = "a node of a cluster wrote this, but the file `member` is gone";
 
@@ -183,6 +185,7 @@ pub(super) fn examine(
          can be read with `zset-server repair --data-dir {}`.",
         directory.path.display()
     );
+    let advice = if directory.is_member() { REPLACE_NODE } else { &advice };
     let missing = |first| {
         let path = directory.file(FileKind::Log, first);
         anyhow!("{} is missing, with the entries from {first} on. {advice}", path.display())
@@ -195,7 +198,7 @@ pub(super) fn examine(
             Some(_) if !is_member => Err(Fault::damaged(0, LOST_MEMBER_FILE)),
             meta => matches_name(&header, index).map(|()| meta),
         });
-        let meta = meta.map_err(|fault| explain(&path, fault, &advice))?;
+        let meta = meta.map_err(|fault| explain(&path, fault, advice))?;
         snapshot = Some(Base { index, bytes: path.metadata()?.len(), meta });
     }
     let mut visit_new = |seen: Seen| match seen.frame {
@@ -219,8 +222,8 @@ pub(super) fn examine(
         }
         let file = match read_file(&path, first, &mut visit_new) {
             Ok(file) if file.torn.is_empty() || Some(&first) == firsts.last() => file,
-            Ok(file) => return Err(explain(&path, bad_entry(&file), &advice)),
-            Err(Stop::Fault(fault)) => return Err(explain(&path, fault, &advice)),
+            Ok(file) => return Err(explain(&path, bad_entry(&file), advice)),
+            Err(Stop::Fault(fault)) => return Err(explain(&path, fault, advice)),
             Err(Stop::Crashed { index, offset }) => {
                 return Err(crashed(directory, &path, index, offset));
             }

@@ -13,7 +13,7 @@ use super::{
     device::{DeviceFile, named},
     directory::{Directory, remove},
     opening,
-    recovery::{Seen, explain},
+    recovery::{REPLACE_NODE, Seen, explain},
     segment::Segment,
     upkeep::Upkeep,
 };
@@ -29,8 +29,6 @@ use crate::{
 
 /// Only whole files are deleted, so the log between two snapshots is spread over this many.
 const FILES_A_SNAPSHOT: u64 = 4;
-const REPLACE_NODE: &str = "No file was changed. Replace this node: remove it from the cluster, \
-                            empty its directory and add it again.";
 
 pub(crate) struct ReplicaLog {
     pub files: Arc<ReplicaFiles>,
@@ -110,9 +108,10 @@ impl ReplicaLog {
 
     /// The entry is durable after the next [`Self::sync`]. An empty log may start anywhere.
     pub fn append(&mut self, Record { index, term, payload }: &Record) -> io::Result<()> {
-        let (file_bytes, spare_bytes) = match &*self.files.upkeep.lock() {
-            upkeep => (upkeep.debt_limit() / FILES_A_SNAPSHOT, upkeep.room.step_bytes()),
-        };
+        let upkeep = self.files.upkeep.lock();
+        let (file_bytes, spare_bytes) =
+            (upkeep.debt_limit() / FILES_A_SNAPSHOT, upkeep.room.step_bytes());
+        drop(upkeep);
         if *index != self.last_index() + 1 {
             assert!(self.files.catalog.lock().is_empty(), "entry {index} would leave a hole");
             self.restart_at(*index)?;

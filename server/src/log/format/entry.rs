@@ -12,7 +12,7 @@ use super::{
     Fault,
     frame::{FRAME_HEADER_BYTES, Frame},
 };
-use crate::store::{Stamp, Store, Token, is_write, keys_of};
+use crate::store::{IdempotencyToken, Stamp, Store, is_write, keys_of};
 
 /// The version of what commands mean. It rises whenever a command or field is added, or the same
 /// command would change the data differently. An entry names the oldest version that it needs, and
@@ -88,9 +88,9 @@ impl<'a> EntryWriter<'a> {
     }
 
     /// Of a read, only the purge of its keys is logged.
-    pub fn command(&mut self, command: &'a Kind, token: Option<&Token>) {
+    pub fn command(&mut self, command: &'a Kind, token: Option<&IdempotencyToken>) {
         if is_write(command) {
-            if let Some(&Token { id, fingerprint, waits }) = token {
+            if let Some(&IdempotencyToken { id, fingerprint, waits }) = token {
                 let (command, fingerprint) = (self.commands, u64::from_le_bytes(fingerprint));
                 let token = LoggedToken { command, id: id.into(), fingerprint, waits };
                 message::encode(TOKENS_TAG, &token, &mut self.buffer);
@@ -149,11 +149,12 @@ impl Entry {
         let mut tokens = self.tokens.iter().peekable();
         let groups = self.commands.chunks(zset_engine::WARM_GROUP);
         for (position, command) in (0..).zip(groups.inspect(|group| store.warm(group)).flatten()) {
-            let token = tokens.next_if(|token| token.command == position).map(|token| Token {
-                id: token.id[..].try_into().expect("a token of these rules"),
-                fingerprint: token.fingerprint.to_le_bytes(),
-                waits: token.waits,
-            });
+            let token =
+                tokens.next_if(|token| token.command == position).map(|token| IdempotencyToken {
+                    id: token.id[..].try_into().expect("a token of these rules"),
+                    fingerprint: token.fingerprint.to_le_bytes(),
+                    waits: token.waits,
+                });
             let command = command.kind.as_ref().expect("a command of these rules");
             // A command that failed then fails again now, and changes nothing.
             _ = applier.apply(command, token.as_ref(), None);

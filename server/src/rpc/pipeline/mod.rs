@@ -1,7 +1,7 @@
 //! Many commands over one stream.
 
+mod forwarding;
 mod packing;
-mod passing_on;
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -17,8 +17,8 @@ use super::{
     call::Call,
     decode::{Shape, merge},
     executor::MAX_COMMANDS_A_BATCH,
-    forwarding::ANSWERED_TRAILER,
     outbox::{Outbox, Replies},
+    relay::ANSWERED_TRAILER,
 };
 use crate::{
     error::{Error, Result},
@@ -51,7 +51,7 @@ struct Pipeline {
     outbox: Outbox,
     /// The next `PipelineResponse`.
     unsent: Vec<u8>,
-    /// How many of the gathered commands, or of all if another node has passed them on.
+    /// How many of the gathered commands, or of all if another node has forwarded them.
     answered: usize,
 }
 
@@ -59,7 +59,7 @@ struct Pipeline {
 #[derive(Default)]
 struct Gathered {
     request: PipelineRequest,
-    /// As they came, if they may have to be passed on.
+    /// As they came, if they may have to be forwarded.
     messages: Vec<Bytes>,
     /// How the stream of requests ended, if it has.
     ending: Option<Result<(), Status>>,
@@ -74,7 +74,10 @@ enum Ran {
 impl Pipeline {
     /// Reads no further while its replies are not taken, which is the back-pressure.
     async fn run(mut self, mut requests: Streaming<Bytes>) -> Result<(), Status> {
-        let (home, mut to_skip) = (self.call.home().cloned(), self.call.passed_on.unwrap_or(0));
+        let (cluster, mut to_skip) = (
+            self.call.forwardable_in().cloned(),
+            self.call.forwarder.as_ref().map_or(0, |it| it.answered),
+        );
         self.answered = to_skip;
         loop {
             let first = tokio::select! {
@@ -85,7 +88,7 @@ impl Pipeline {
             let Gathered { request, messages, ending } = self.gather(first, &mut requests);
             let mut pending = VecDeque::from(request.commands);
             to_skip -= pending.drain(..to_skip.min(pending.len())).len();
-            match &home {
+            match &cluster {
                 Some(cluster) => Box::pin(self.run_anywhere(cluster, pending, &messages)).await?,
                 None => match self.run_here(pending).await? {
                     Ran::All => {}
@@ -117,10 +120,10 @@ impl Pipeline {
         Ok(Ran::All)
     }
 
-    /// Ends the stream between two batches, so that the node which passed it on can go on from there.
+    /// Ends the stream between two batches, so that the node which forwarded it can go on from there.
     fn untaken(&self, error: Error) -> Status {
         let mut status = Status::from(error);
-        if self.call.passed_on.is_some() {
+        if self.call.forwarder.is_some() {
             status.metadata_mut().insert(ANSWERED_TRAILER, self.answered.into());
         }
         status
@@ -149,7 +152,7 @@ impl Pipeline {
             }
             bytes += message.len() + 1;
             let is_full = request.commands.len() >= MAX_COMMANDS_A_BATCH || bytes >= GATHERED_BYTES;
-            gathered.messages.extend(self.call.home().map(|_| message));
+            gathered.messages.extend(self.call.forwardable_in().map(|_| message));
             match (!is_full).then(|| requests.message().now_or_never()).flatten() {
                 Some(arrived) => next = arrived,
                 None => return gathered,

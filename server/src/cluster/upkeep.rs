@@ -1,7 +1,6 @@
-//! What a node sees to by itself: snapshots, the length of its log, and the list of members.
+//! Keeps a node's log short.
 
 use std::{
-    collections::BTreeMap,
     convert::Infallible,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
@@ -10,7 +9,7 @@ use std::{
 use openraft::{LogIdOptionExt, async_runtime::WatchReceiver};
 use tokio::{task::spawn_blocking, time::sleep};
 
-use super::{Cluster, changes::Change, types::Node};
+use super::Cluster;
 
 const DISK_INTERVAL: Duration = Duration::from_millis(100);
 /// How far a node that restarts without a leader may be behind where it was.
@@ -56,35 +55,5 @@ impl Cluster {
             sleep(COMMIT_SAVE_INTERVAL).await;
             self.log.save_member().await?;
         }
-    }
-
-    pub(super) async fn keep_members_current(self: &Arc<Self>) -> anyhow::Result<Infallible> {
-        loop {
-            sleep(self.lease() / 10).await;
-            if !self.view.borrow().has_caught_up && self.barrier().await.is_ok() {
-                self.view.send_modify(|view| view.has_caught_up = true);
-            }
-            if self.is_leading()
-                && self.changing.try_lock().is_ok()
-                && let Some(change) = self.overdue_change()
-            {
-                // A failure leaves it overdue.
-                _ = self.change(change).await;
-            }
-        }
-    }
-
-    fn overdue_change(&self) -> Option<Change> {
-        let (members, sightings) = (self.membership(), self.sightings.lock());
-        if members.get_joint_config().len() > 1 {
-            // An earlier leader got only as far as the first step. Any change takes the second.
-            return Some(Change::AddVoterIds([].into()));
-        }
-        let upgraded = members.nodes().filter_map(|(id, node)| {
-            let said = &sightings.get(id)?.as_ref().ok()?.said;
-            let is_upgraded = said.lineage == node.lineage && said.rules != node.rules;
-            is_upgraded.then(|| (*id, Node { rules: said.rules, ..node.clone() }))
-        });
-        Some(BTreeMap::from_iter(upgraded)).filter(|nodes| !nodes.is_empty()).map(Change::SetNodes)
     }
 }

@@ -6,7 +6,7 @@ use std::{collections::VecDeque, sync::Arc};
 use hyper::http::uri::PathAndQuery;
 use prost::bytes::Bytes;
 use tonic::Status;
-use zset_proto::v1::{Command, PipelineRequest};
+use zset_proto::v1::{Command, PipelineRequest, command::Kind};
 
 use super::{Pipeline, Ran};
 use crate::{
@@ -14,11 +14,11 @@ use crate::{
     error::{Error, Result},
     rpc::{
         decode::{Shape, merge},
-        forwarding::{Failure, Relay, Tries},
+        forwarding::Tries,
         reading::Consistency,
+        relay::{Failure, Relay},
         router::PIPELINE_PATH,
     },
-    store,
 };
 
 impl Pipeline {
@@ -29,43 +29,41 @@ impl Pipeline {
         pending: VecDeque<Command>,
         messages: &[Bytes],
     ) -> Result<(), Status> {
-        let writes =
-            pending.iter().filter_map(|command| command.kind.as_ref()).any(store::is_write);
+        let writes = pending.iter().filter_map(|command| command.kind.as_ref()).any(Kind::is_write);
         if writes {
             // Each command must see the ones before it.
             self.call.consistency = Consistency::Linearizable;
         }
-        let (mut tries, mut decoded) = (Tries::new(cluster), Some(pending));
+        let (mut tries, mut decoded) =
+            (Tries::new(self.call.clone(), cluster, writes), Some(pending));
         self.answered = 0;
         loop {
-            if !writes || cluster.is_leading() {
-                let pending = decoded.take().map_or_else(|| self.unanswered(messages), Ok)?;
+            let pending = decoded.take();
+            if tries.may_run_here() {
+                let pending = pending.map_or_else(|| self.unanswered(messages), Ok)?;
                 if let Ran::All = self.run_here(pending).await? {
                     return Ok(());
                 }
             }
-            decoded = None;
-            let leader = cluster.leader().await.map_err(|error| self.call.give_up(error))?;
-            if !cluster.is_me(&leader) {
-                let relay =
-                    Relay { call: self.call.clone(), cluster: Arc::clone(cluster), leader, writes };
-                if self.pass_on(&relay, messages).await? {
-                    return Ok(());
-                }
+            if let Some(relay) = tries.relay().await?
+                && self.forward(&relay, messages).await?
+            {
+                return Ok(());
             }
-            tries.pause().await.map_err(|error| self.call.give_up(error))?;
+            tries.pause().await?;
         }
     }
 
     /// Tells whether all is answered now. If not, the rest may be tried again.
-    async fn pass_on(&mut self, relay: &Relay, messages: &[Bytes]) -> Result<bool, Status> {
+    async fn forward(&mut self, relay: &Relay, messages: &[Bytes]) -> Result<bool, Status> {
         let mut has_begun = false;
         let relayed = async {
-            let mut replies = relay
-                .start(PathAndQuery::from_static(PIPELINE_PATH), messages, self.answered)
-                .await?;
-            has_begun = true;
+            let path = PathAndQuery::from_static(PIPELINE_PATH);
+            let mut replies = relay.start(path, messages, self.answered).await?;
+            // From here on a write may be applied without its reply.
+            has_begun = relay.writes;
             while let Some(message) = relay.next(&mut replies).await? {
+                has_begun = true;
                 self.outbox.send(message).await.map_err(|error| Failure::Final(error.into()))?;
             }
             Ok(())
@@ -75,11 +73,12 @@ impl Pipeline {
             Err(Failure::Untaken { answered: Some(answered) }) => self.answered = answered,
             Err(Failure::Untaken { .. }) if !has_begun => {}
             // It is not known how far the leader got.
-            Err(Failure::Untaken { .. }) if relay.writes => {
-                return Err(self.call.give_up(Error::leader_lost()));
-            }
             Err(Failure::Untaken { .. }) => {
-                return Err(self.call.give_up(relay.cluster.no_leader()));
+                return Err(self.call.fail(if relay.writes {
+                    Error::leader_lost()
+                } else {
+                    relay.cluster.no_leader()
+                }));
             }
             Err(Failure::Final(status)) => return Err(status),
         }
