@@ -53,3 +53,6 @@ pub const MAX_KEY_BYTES: usize = 64 << 10;
 
 /// The longest member.
 pub const MAX_MEMBER_BYTES: usize = 1 << 20;
+
+/// The end of the year 9999, where the schema's times stop, in Unix milliseconds.
+pub const LAST_MOMENT: i64 = 253_402_300_799_999;

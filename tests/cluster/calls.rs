@@ -163,6 +163,8 @@ async fn a_rolling_restart_fails_no_call_and_enables_new_rules_at_its_end() {
             "upgraded",
         );
         cluster.take(id).shut_down().await;
+        // A real node's peer port would now refuse calls, where this one swallows them.
+        cluster.leader().await;
         assert_eq!(other.zincrby("z", "m", 1.0).await, Ok(id as f64));
         cluster.start(id);
         cluster.leader().await;

@@ -21,6 +21,8 @@ async fn a_new_node_catches_up_from_a_snapshot_under_load() {
         add(first, 5000, 0).await.unwrap();
     }
 
+    eventually("no log has its start", async || !(1..=3).any(|id| nodes.has_whole_log(id))).await;
+
     nodes.run(4).await;
     let (started, mut updates, mut slowest) = (Instant::now(), 0, Duration::ZERO);
     let load = async {

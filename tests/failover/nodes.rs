@@ -181,6 +181,10 @@ impl Nodes {
         );
     }
 
+    pub fn has_whole_log(&self, id: u32) -> bool {
+        self.root.path().join(format!("{id}/log-{:020}", 1)).exists()
+    }
+
     pub fn count_in_logs(&self, text: &str) -> usize {
         IDS.map(|id| self.log(id).matches(text).count()).sum()
     }

@@ -15,7 +15,7 @@ use tonic_prost::ProstCodec;
 use zset_proto::{CONSISTENCY_HEADER, IDEMPOTENCY_HEADER, MAX_REQUEST_BYTES, Reason, v1};
 
 use super::{
-    Nodes, Rpc,
+    Keys, Nodes, Rpc,
     latest::latest,
     resending::resending,
     responses::{Monitor, Responses},
@@ -27,27 +27,6 @@ use crate::Error;
 
 /// A longer timeout would overflow the clock or the `grpc-timeout` header.
 pub(crate) const MAX_TIMEOUT: Duration = Duration::from_hours(10 * 365 * 24);
-
-/// Where writes get their idempotency keys.
-#[derive(Debug, Clone)]
-pub(crate) enum Keys {
-    None,
-    Random,
-    Given(Arc<str>),
-}
-
-impl Keys {
-    /// For the next write, which in a pipeline has a position.
-    #[inline]
-    pub(super) fn next(&self, position: Option<u64>) -> Option<String> {
-        match (self, position) {
-            (Self::None, _) => None,
-            (Self::Random, _) => Some(uuid::Uuid::new_v4().to_string()),
-            (Self::Given(key), None) => Some(key.to_string()),
-            (Self::Given(key), Some(position)) => Some(format!("{key}/{position}")),
-        }
-    }
-}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Connection {

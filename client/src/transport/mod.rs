@@ -2,6 +2,7 @@
 
 mod brief;
 mod connection;
+mod keys;
 mod latest;
 mod nodes;
 mod outbox;
@@ -11,7 +12,8 @@ mod rpc;
 mod shared;
 mod tries;
 
-pub(crate) use connection::{Connection, Keys, MAX_TIMEOUT};
+pub(crate) use connection::{Connection, MAX_TIMEOUT};
+pub(crate) use keys::Keys;
 pub(crate) use nodes::{Nodes, Target};
 pub(crate) use outbox::Outbox;
 pub(crate) use responses::Responses;

@@ -5,9 +5,6 @@ use zset_client::proto::{MAX_KEY_BYTES, MAX_MEMBER_BYTES};
 /// Unix milliseconds.
 pub type Moment = i64;
 
-/// The end of the year 9999, where the schema's times stop.
-pub const LAST_MOMENT: Moment = 253_402_300_799_999;
-
 pub struct Row<'a> {
     pub key: &'a str,
     pub key_expires: Option<Moment>,

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use prost_types::{Duration, Timestamp};
 use zset_engine::Score;
-use zset_proto::{Reason, v1::Side};
+use zset_proto::{LAST_MOMENT, Reason, v1::Side};
 
 use crate::{
     clock::Millis,
@@ -16,7 +16,6 @@ const NANOS_A_MILLI: i32 = 1_000_000;
 const NANOS_A_SECOND: i32 = 1_000_000_000;
 /// A Timestamp can show the years 1 to 9999.
 const FIRST_MOMENT: Millis = -62_135_596_800_000;
-const LAST_MOMENT: Millis = 253_402_300_799_999;
 
 #[inline]
 pub(crate) fn check_member(member: &Option<String>) -> Result<()> {

@@ -56,7 +56,7 @@ fn claim(editor: &mut Editor, member: String, due: Millis, lease_end: Millis, to
     let job = member.as_bytes();
     let attempts = editor.value().note(Note::Attempts, job).unwrap_or(0) + 1;
     editor.update_job(job, |_| Some(whole_score(lease_end)));
-    editor.set_note(Note::IdempotencyToken, job, Some(token));
+    editor.set_note(Note::Token, job, Some(token));
     editor.set_note(Note::Attempts, job, Some(attempts));
     Claim {
         member: Some(member),
@@ -79,9 +79,8 @@ pub(super) fn check_claim(claim: &Claim) -> Result<()> {
 }
 
 pub(super) fn holds_job(claim: &Claim, queue: &Value) -> bool {
-    token_of(claim).is_ok_and(|token| {
-        queue.note(Note::IdempotencyToken, claim.member().as_bytes()) == Some(token)
-    })
+    token_of(claim)
+        .is_ok_and(|token| queue.note(Note::Token, claim.member().as_bytes()) == Some(token))
 }
 
 fn check_claims(claims: &[Claim]) -> Result<()> {
@@ -162,7 +161,7 @@ impl Write for ZReleaseRequest {
         let due = args::later(scope.now, args::delay("delay", self.delay)?.unwrap_or(0));
         let held = with_held(scope, &self.key, &self.claims, |editor, job| {
             editor.update_job(job, |_| Some(whole_score(due)));
-            editor.set_note(Note::IdempotencyToken, job, None);
+            editor.set_note(Note::Token, job, None);
         })?;
         Ok(ZReleaseResponse { count: args::count_true(&held) }.into())
     }

@@ -58,7 +58,7 @@ impl Editor<'_> {
         let mut is_written = false;
         let old = self.update_job(member, |old| decide(old).inspect(|_| is_written = true));
         if is_written && old.is_some() && self.value.has_notes() {
-            self.set_note(Note::IdempotencyToken, member, None);
+            self.set_note(Note::Token, member, None);
             self.set_note(Note::Attempts, member, None);
         }
         old

@@ -50,13 +50,13 @@ pub(crate) enum Note {
     /// When the member expires.
     Deadline = 0,
     /// The claim that holds the job.
-    IdempotencyToken = 1,
+    Token = 1,
     /// How often the job has been claimed.
     Attempts = 2,
 }
 
 impl Note {
-    pub const ALL: [Self; 3] = [Self::Deadline, Self::IdempotencyToken, Self::Attempts];
+    pub const ALL: [Self; 3] = [Self::Deadline, Self::Token, Self::Attempts];
 }
 
 /// Cloning is O(1).

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use prost_types::Timestamp;
+use zset_proto::LAST_MOMENT;
 
 use super::{
     scores::{Mark, Scores},
@@ -13,7 +14,7 @@ use crate::{
     Unit,
     transfer::{
         progress::named,
-        row::{Kind, LAST_MOMENT, Member, Moment, Row, check_key, check_member},
+        row::{Kind, Member, Moment, Row, check_key, check_member},
     },
 };
 

@@ -6,11 +6,12 @@ use std::{collections::HashSet, mem, slice};
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
+use zset_proto::LAST_MOMENT;
 
 use super::{Omitted, Source, batch::Batcher};
 use crate::transfer::{
     progress::{self, named, note},
-    row::{Kind, LAST_MOMENT, Member, Unfit, check_key, check_member},
+    row::{Kind, Member, Unfit, check_key, check_member},
 };
 use link::{Bytes, Key, Link, MEMBERS_A_PAGE, Page};
 
