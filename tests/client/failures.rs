@@ -161,3 +161,21 @@ async fn a_stopping_server_sends_waiters_away_and_leaves_pipelines_unknown() -> 
     assert_eq!([waiter.reason(), pipeline.reason()], [Some(Reason::ShuttingDown); 2]);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_pipeline_that_passes_a_limit_is_not_resent() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let metrics = listener.local_addr().unwrap();
+    let config =
+        zset_test_support::Config { metrics_listener: Some(listener.into()), ..Default::default() };
+    let server = zset_test_support::TestServer::start_with(config);
+    let client = zset_client::Client::connect(&server.address()).await.unwrap().exactly_once();
+    let too_large = client.sadd("s", vec!["x".repeat(1 << 20); 17]);
+    let error = client.pipeline(too_large).await.unwrap_err();
+    assert_eq!(error.reason(), Some(zset_client::Reason::LimitExceeded));
+
+    let mut socket = std::net::TcpStream::connect(metrics).unwrap();
+    std::io::Write::write_all(&mut socket, b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();
+    let page = std::io::read_to_string(socket).unwrap();
+    assert!(page.contains("zset_calls_total{command=\"Pipeline\"} 1\n"), "{page}");
+}

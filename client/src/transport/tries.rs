@@ -48,8 +48,10 @@ impl Tries {
     pub async fn failed(&mut self, error: Error) -> Result<(), Error> {
         let is_safe = match (&error, self.repeat) {
             (_, Repeat::Never) => false,
-            (Error::NotSent(_), _) | (Error::OutcomeUnknown(_), Repeat::Read | Repeat::Keyed) => {
-                true
+            (Error::NotSent(_), _) => true,
+            // A pipeline that has passed a limit would only pass it again.
+            (Error::OutcomeUnknown(_), Repeat::Read | Repeat::Keyed) => {
+                matches!(error.reason(), None | Some(Reason::OutcomeUnknown | Reason::ShuttingDown))
             }
             _ => false,
         };
