@@ -126,6 +126,24 @@ async fn a_power_cut_anywhere_keeps_the_vote_and_the_entries_that_were_acknowled
     }
 }
 
+/// As after a restart, when it knows no rules yet and another node still takes it for the leader.
+#[tokio::test]
+async fn a_node_that_does_not_lead_judges_no_write() {
+    let site = Site::new();
+    let (_node, address) = start(&site, 2);
+    let channel = endpoint(&address).connect_lazy();
+    let probed = PeerServiceClient::new(channel.clone()).probe(ProbeRequest {}).await.unwrap();
+    let forwarded = Some(Forwarded { idempotency_key: "a".into(), ..Forwarded::default() });
+    let envelope =
+        Envelope { cluster_id: 7, node_id: 2, lineage: probed.get_ref().lineage, forwarded };
+    let mut request = Request::new(stock::sadd("s", ["m"]));
+    request
+        .metadata_mut()
+        .insert_bin("zset-envelope-bin", MetadataValue::from_bytes(&envelope.encode_to_vec()));
+    let status = stock::Stub::new(channel).s_add(request).await.unwrap_err();
+    assert_eq!(v1::Error::from(&status).reason(), "NO_LEADER");
+}
+
 #[tokio::test]
 async fn a_failed_disk_acknowledges_nothing_and_stops_the_node() {
     let mut site = Site::new();

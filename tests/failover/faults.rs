@@ -107,7 +107,7 @@ async fn what_clients_see_under_faults_is_linearizable_and_replicas_end_alike() 
     let (seed, time) =
         (setting("ZSET_FAULT_SEED", 1), Duration::from_secs(setting("ZSET_FAULT_SECONDS", 0)));
     let (mut nodes, mut random) = (Nodes::start(FLAGS).await, Rng::with_seed(seed));
-    let (workload, started, mut counts) =
+    let (mut workload, started, mut counts) =
         (Workload::start(&nodes.clients, seed, false), Instant::now(), BTreeMap::new());
     // Every kind once, and again until the time is up.
     while counts.is_empty() || started.elapsed() < time {
@@ -123,6 +123,7 @@ async fn what_clients_see_under_faults_is_linearizable_and_replicas_end_alike() 
             let time = Duration::from_millis(random.u64(200..2500));
             println!("{:.1?}: {fault:?} of node {victim} for {time:?}", started.elapsed());
             inflict(&mut nodes, fault, victim, time, &mut random).await;
+            workload.assert_running();
             *counts.entry(fault).or_insert(0) += 1;
             sleep(Duration::from_millis(random.u64(..1000))).await;
         }

@@ -52,6 +52,11 @@ impl Workload {
         Self { shared, workers }
     }
 
+    /// A worker ends early only by a panic.
+    pub fn assert_running(&mut self) {
+        assert!(self.workers.try_join_next().is_none(), "a client has met an unexpected error");
+    }
+
     pub async fn finish(self) -> Vec<Operation<SortedSet>> {
         self.shared.is_over.store(true, SeqCst);
         self.workers.join_all().await.concat()

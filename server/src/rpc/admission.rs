@@ -6,6 +6,7 @@ use zset_proto::{MAX_IDEMPOTENCY_KEY_BYTES, Reason, v1::command::Kind};
 use super::Executor;
 use crate::{
     access::Grant,
+    cluster::Cluster,
     error::{Error, Result},
     log::TOKEN_RULES,
     store::{self, Forecast, Growth, IdempotencyToken},
@@ -25,6 +26,8 @@ pub(super) struct Admission<'a> {
     forecast: Forecast<'a>,
     /// How much the data may still grow. Measured at the first command that needs it.
     room: Option<usize>,
+    /// Checked at the first write.
+    is_leading: bool,
     /// Whether the last command should start a batch of its own.
     pub must_wait: bool,
     /// The last command's, if it is a write with an idempotency key.
@@ -38,6 +41,7 @@ impl<'a> Admission<'a> {
             grant,
             forecast: Forecast::new(&executor.store),
             room: None,
+            is_leading: false,
             must_wait: false,
             token: None,
         }
@@ -50,6 +54,11 @@ impl<'a> Admission<'a> {
         self.grant.check(command)?;
         if store::would_wait(command) {
             return Err(Error::would_wait());
+        }
+        if store::is_write(command) && !self.is_leading {
+            // Only the leader knows the rules in use, the retries and the room that is left.
+            self.executor.cluster.as_deref().map_or(Ok(()), Cluster::ensure_leading)?;
+            self.is_leading = true;
         }
         if store::is_write(command)
             && (idempotency_key.is_empty() || self.is_first_try(command, idempotency_key)?)

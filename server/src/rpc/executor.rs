@@ -73,7 +73,7 @@ impl Executor {
         pending: &mut VecDeque<Command>,
     ) -> Result<Results> {
         let mut observation = self.metrics.observe();
-        let (route, batch) = self.take_batch(grant, pending, &mut observation);
+        let (route, batch) = self.take_batch(grant, pending, &mut observation)?;
         let count = batch.len();
         let results = match self.run_batch(grant, consistency, route, batch).await {
             // These refuse the commands, and a pipeline goes on.
@@ -102,7 +102,7 @@ impl Executor {
         grant: &Grant,
         pending: &mut VecDeque<Command>,
         observation: &mut Observation,
-    ) -> (Route, Batch) {
+    ) -> Result<(Route, Batch)> {
         let (mut route, mut streams, mut admission) =
             (Route::Reads, 0, Admission::new(self, grant));
         let (mut len, mut refusals, mut tokens) = (0, Vec::new(), Vec::new());
@@ -128,6 +128,7 @@ impl Executor {
                     streams += usize::from(store::is_streamed(command));
                     tokens.extend(admission.token.map(|token| (len, token)));
                 }
+                Err(error) if error.is(Reason::NoLeader) => return Err(error),
                 // Room may come from the removals before it, or may only seem short.
                 Err(error) if error.is(Reason::MemoryFull) && route == Route::Sequenced => break,
                 Err(error) => refusals.push((len, error)),
@@ -140,7 +141,7 @@ impl Executor {
         } else {
             pending.drain(..len).collect()
         };
-        (route, Batch::new(commands, refusals, tokens))
+        Ok((route, Batch::new(commands, refusals, tokens)))
     }
 
     #[inline]
@@ -163,7 +164,6 @@ impl Executor {
         if let Route::Reads | Route::KeylessRead = route {
             return self.read(grant, batch, route == Route::KeylessRead, consistency).await;
         }
-        self.cluster.as_deref().map_or(Ok(()), Cluster::ensure_leading)?;
         self.purge_ahead(&batch).await?;
         if route == Route::Sequenced {
             return self.sequencer.submit(batch).await;
