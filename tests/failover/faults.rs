@@ -141,6 +141,7 @@ async fn what_clients_see_under_faults_is_linearizable_and_replicas_end_alike() 
     if let Some(steps) = first_violation(history) {
         panic!("not linearizable: {steps:#?}");
     }
+    println!("linearizable, as checked by {:.0?}", started.elapsed());
     nodes.assert_same_data().await;
     assert_eq!(nodes.count_in_logs("panicked"), 0);
 }
@@ -151,5 +152,6 @@ async fn without_the_read_barrier_the_check_fails() {
     let (workload, follower) =
         (Workload::start(&nodes.clients, 1, true), nodes.leader().await % 3 + 1);
     inflict(&mut nodes, Isolate, follower, Duration::from_secs(8), &mut Rng::with_seed(1)).await;
+    nodes.leader().await;
     assert!(first_violation(workload.finish().await).is_some());
 }

@@ -23,6 +23,8 @@ use crate::{
 const WORKERS: u64 = 8;
 /// Then the next key is taken, which keeps the checker's search small.
 const STEPS_A_KEY: u64 = 150;
+/// Each step with an unknown outcome can double that search, so it counts as this many.
+const STEPS_A_DOUBT: u64 = 40;
 /// So that a worker does not spend a whole fault at a frozen node.
 const TIMEOUT: Duration = Duration::from_millis(700);
 
@@ -59,7 +61,17 @@ impl Workload {
 
     pub async fn finish(self) -> Vec<Operation<SortedSet>> {
         self.shared.is_over.store(true, SeqCst);
-        self.workers.join_all().await.concat()
+        let mut history = self.workers.join_all().await.concat();
+        // What was acknowledged long ago must have outlasted all faults since.
+        let client = self.shared.clients.lock().values().next().unwrap().exactly_once();
+        for key in 0..=self.shared.steps.load(SeqCst) / STEPS_A_KEY {
+            let call_time = self.shared.now();
+            let reply = Some(run(&client, &key.to_string(), &Command::Range, false).await.unwrap());
+            let (op, return_time) =
+                (Step { key, command: Command::Range, reply }, self.shared.now());
+            history.push(Operation { client_id: None, call_time, return_time, op, metadata: None });
+        }
+        history
     }
 }
 
@@ -105,6 +117,7 @@ async fn work(shared: Arc<Shared>, mut random: Rng) -> Vec<Operation<SortedSet>>
         };
         // A write that is said not to be applied is left out, so the checker holds the node to it.
         if reply.is_some() || is_in_doubt && !matches!(command, Command::Range) {
+            shared.steps.fetch_add(if reply.is_none() { STEPS_A_DOUBT } else { 0 }, SeqCst);
             let return_time = if reply.is_some() { shared.now() } else { i64::MAX };
             let op = Step { key, command, reply };
             history.push(Operation { client_id: None, call_time, return_time, op, metadata: None });
