@@ -201,6 +201,7 @@ impl Connection {
         deadline: Option<Instant>,
         tells_deadline: bool,
     ) -> Result<Responses<R::Response>, Error> {
+        ensure_time_left(deadline)?;
         let mut request = Request::new(requests);
         if let Some(authorization) = &self.authorization {
             request.metadata_mut().insert("authorization", authorization.clone());
@@ -237,6 +238,7 @@ async fn call_shared(
     mut command: v1::Command,
     mut tries: Tries,
 ) -> Result<v1::Reply, Error> {
+    ensure_time_left(tries.deadline)?;
     loop {
         let spare = (tries.repeat != Repeat::Never).then(|| command.clone());
         let reply = match tries.deadline {
@@ -251,4 +253,9 @@ async fn call_shared(
         }
         command = spare.expect("a call that is never repeated has failed for good");
     }
+}
+
+/// Timers round up to a millisecond, in which a call that is already late could still be answered.
+fn ensure_time_left(deadline: Option<Instant>) -> Result<(), Error> {
+    if deadline.is_some_and(|at| at <= Instant::now()) { Err(Error::timed_out()) } else { Ok(()) }
 }
